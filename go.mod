@@ -1,0 +1,25 @@
+module github.com/iskra-engine/iskra
+
+go 1.27
+
+require (
+	github.com/KimMachineGun/automemlimit v1.0.2
+	github.com/agnivade/levenshtein v1.2.2
+	github.com/bmatcuk/doublestar/v4 v4.10.9
+	github.com/docker/go-units v0.5.0
+	github.com/klauspost/compress v1.21.0
+	github.com/zeebo/xxh3 v1.2.1
+	go.uber.org/zap v1.28.0
+	golang.org/x/arch v0.34.0
+	golang.org/x/sys v0.51.0
+	google.golang.org/grpc v1.86.0
+	google.golang.org/protobuf v1.36.12
+)
+
+require (
+	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect
+	go.uber.org/multierr v1.10.0 // indirect
+	golang.org/x/net v0.65.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
+	google.golang.org/genproto/googleapis/rpc v0.0.0-20260921155816-b14227669459 // indirect
+)

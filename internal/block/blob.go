@@ -1,0 +1,89 @@
+// Package block holds what executors keep for later tasks besides shuffle output: cached
+// partitions, and blobs (broadcasts, large captures and files) that come from the driver.
+package block
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/iskra-engine/iskra/proto"
+)
+
+// pieceSize is the unit in which blobs are fetched and passed on.
+const pieceSize = 4 << 20
+
+// Blob names bytes that the driver holds.
+type Blob struct {
+	ID   int64
+	Size int
+}
+
+func pieceOf(data []byte, i int) []byte { return data[i*pieceSize : min((i+1)*pieceSize, len(data))] }
+func pieceCount(size int) int           { return (size + pieceSize - 1) / pieceSize }
+
+// Origin is the driver's store of blobs. It is safe for concurrent use.
+type Origin struct {
+	pb.UnimplementedBlobsServer
+	mu    sync.Mutex
+	blobs map[int64]*original
+	last  int64
+}
+
+type original struct {
+	data    []byte
+	holders [][]string // of each piece: the executors that have asked for it
+}
+
+// NewOrigin returns an empty store.
+func NewOrigin() *Origin { return &Origin{blobs: map[int64]*original{}} }
+
+// Add takes over data.
+func (o *Origin) Add(data []byte) Blob {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.last++
+	o.blobs[o.last] = &original{data, make([][]string, pieceCount(len(data)))}
+	return Blob{o.last, len(data)}
+}
+
+// Remove forgets a blob.
+func (o *Origin) Remove(id int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.blobs, id)
+}
+
+// Bytes returns a whole blob, which must not be changed.
+func (o *Origin) Bytes(id int64) ([]byte, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if b, ok := o.blobs[id]; ok {
+		return b.data, nil
+	}
+	return nil, fmt.Errorf("broadcast %d has been destroyed", id)
+}
+
+// GetPiece sends a piece to the first executor that asks, and refers each later one to an earlier
+// asker, so that the driver sends a blob about once however many executors there are.
+func (o *Origin) GetPiece(_ context.Context, request *pb.PieceRequest) (*pb.Piece, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	b, i := o.blobs[request.GetBlob()], int(request.GetPiece())
+	if b == nil || uint(i) >= uint(len(b.holders)) {
+		return nil, status.Errorf(codes.NotFound, "broadcast %d has been destroyed", request.GetBlob())
+	}
+	holders := b.holders[i]
+	if request.GetDirect() {
+		return &pb.Piece{Data: pieceOf(b.data, i)}, nil
+	}
+	b.holders[i] = append(holders, request.GetAsker())
+	if len(holders) == 0 {
+		return &pb.Piece{Data: pieceOf(b.data, i)}, nil
+	}
+	return &pb.Piece{Holder: holders[rand.IntN(len(holders))]}, nil
+}

@@ -1,0 +1,149 @@
+package block
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/iskra-engine/iskra/internal/transport"
+	pb "github.com/iskra-engine/iskra/proto"
+)
+
+// peerPatience is how long to wait for a peer's piece before turning to the driver.
+const peerPatience = 5 * time.Second
+
+// Blobs is an executor's copies of blobs, each fetched once. It is safe for concurrent use.
+type Blobs struct {
+	pb.UnimplementedBlobsServer
+	fetch func(Blob, *replica) error
+
+	mu     sync.Mutex
+	copies map[int64]*replica
+}
+
+type replica struct {
+	data    []byte
+	arrived []chan struct{} // closed for each piece
+	done    chan struct{}
+	err     error
+
+	decode  sync.Once
+	decoded any
+	invalid error
+}
+
+// LocalBlobs returns the blobs of an executor inside the driver.
+func LocalBlobs(origin *Origin) *Blobs {
+	return &Blobs{copies: map[int64]*replica{}, fetch: func(blob Blob, r *replica) (err error) {
+		r.data, err = origin.Bytes(blob.ID)
+		return err
+	}}
+}
+
+// RemoteBlobs returns the blobs of an executor that serves its pieces at self(). Fetches last until ctx ends.
+func RemoteBlobs(ctx context.Context, driver pb.BlobsClient, peers *transport.Peers, self func() string) *Blobs {
+	return &Blobs{copies: map[int64]*replica{}, fetch: func(blob Blob, r *replica) error {
+		r.data = make([]byte, blob.Size)
+		for _, i := range rand.Perm(len(r.arrived)) { // so that executors soon have different pieces to trade
+			data, err := fetchPiece(ctx, driver, peers, &pb.PieceRequest{Blob: blob.ID, Piece: int32(i), Asker: self()})
+			if err != nil {
+				return fmt.Errorf("fetch from the driver: %s", status.Convert(err).Message())
+			}
+			copy(pieceOf(r.data, i), data)
+			close(r.arrived[i])
+		}
+		return nil
+	}}
+}
+
+func fetchPiece(ctx context.Context, driver pb.BlobsClient, peers *transport.Peers, request *pb.PieceRequest) ([]byte, error) {
+	piece, err := driver.GetPiece(ctx, request)
+	if err != nil || piece.GetHolder() == "" {
+		return piece.GetData(), err
+	}
+	if conn, err := peers.Get(piece.GetHolder()); err == nil && piece.GetHolder() != request.GetAsker() {
+		patient, cancel := context.WithTimeout(ctx, peerPatience)
+		defer cancel()
+		if piece, err := pb.NewBlobsClient(conn).GetPiece(patient, request); err == nil {
+			return piece.GetData(), nil
+		}
+	}
+	request.Direct = true
+	piece, err = driver.GetPiece(ctx, request)
+	return piece.GetData(), err
+}
+
+func (b *Blobs) get(ctx context.Context, blob Blob) (*replica, error) {
+	b.mu.Lock()
+	r := b.copies[blob.ID]
+	if r == nil {
+		r = &replica{done: make(chan struct{}), arrived: make([]chan struct{}, pieceCount(blob.Size))}
+		for i := range r.arrived {
+			r.arrived[i] = make(chan struct{})
+		}
+		b.copies[blob.ID] = r
+		go func() { // not on the first task's context: others may come to wait for it
+			if r.err = b.fetch(blob, r); r.err != nil {
+				b.Remove(blob.ID)
+			}
+			close(r.done)
+		}()
+	}
+	b.mu.Unlock()
+	select {
+	case <-r.done:
+		return r, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Bytes returns a blob, which must not be changed.
+func (b *Blobs) Bytes(ctx context.Context, blob Blob) ([]byte, error) {
+	r, err := b.get(ctx, blob)
+	if err != nil {
+		return nil, err
+	}
+	return r.data, nil
+}
+
+// Value returns what decode makes of a blob. Only the first caller's decode runs.
+func (b *Blobs) Value(ctx context.Context, blob Blob, decode func([]byte) (any, error)) (any, error) {
+	r, err := b.get(ctx, blob)
+	if err != nil {
+		return nil, err
+	}
+	r.decode.Do(func() { r.decoded, r.invalid = decode(r.data) })
+	return r.decoded, r.invalid
+}
+
+// Remove forgets this executor's copy.
+func (b *Blobs) Remove(id int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.copies, id)
+}
+
+// GetPiece passes on a piece, waiting for it if it is still on its way here.
+func (b *Blobs) GetPiece(ctx context.Context, request *pb.PieceRequest) (*pb.Piece, error) {
+	b.mu.Lock()
+	r, i := b.copies[request.GetBlob()], int(request.GetPiece())
+	b.mu.Unlock()
+	if r != nil && uint(i) < uint(len(r.arrived)) {
+		select {
+		case <-r.arrived[i]:
+			return &pb.Piece{Data: pieceOf(r.data, i)}, nil
+		case <-r.done:
+			if r.err == nil {
+				return &pb.Piece{Data: pieceOf(r.data, i)}, nil
+			}
+		case <-ctx.Done():
+		}
+	}
+	return nil, status.Error(codes.NotFound, "this executor does not have the piece")
+}

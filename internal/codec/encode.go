@@ -1,0 +1,228 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/iskra-engine/iskra/internal/image"
+)
+
+// maxDepth is how deep references in one record may nest. A cycle reaches it.
+const maxDepth = 100_000
+
+var errTooDeep = fmt.Errorf("the value holds a cycle, or nests more than %d deep", maxDepth)
+
+// A failure carries an error out of the recursion, to [catch].
+type failure struct{ err error }
+
+func fail(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func (t *Type) catch(verb string, err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case failure:
+		*err = fmt.Errorf("%s %v: %w", verb, t.rtype, r.err)
+	default:
+		panic(r)
+	}
+}
+
+// Encode appends the records of b to dst. Equal records give equal bytes. Only a process that runs
+// the same binary can decode them.
+func (t *Type) Encode(dst []byte, b Batch) (_ []byte, err error) {
+	defer t.catch("encode", &err)
+	return encoder{}.appendRun(dst, t, b.Data, b.Len), nil
+}
+
+// EncodeEach is Encode that also stores in ends the length of dst after each record.
+func (t *Type) EncodeEach(dst []byte, b Batch, ends []int) (_ []byte, err error) {
+	defer t.catch("encode", &err)
+	for i := range ends[:b.Len] {
+		dst = encoder{}.appendValue(dst, t, t.At(b, i))
+		ends[i] = len(dst)
+	}
+	return dst, nil
+}
+
+// An encoder writes either a value's exact form, or its canonical form as a key: that cannot be
+// decoded, and is the same for values that differ only in what key equality ignores.
+type encoder struct {
+	canonical bool
+	depth     int
+}
+
+func (e encoder) appendRun(dst []byte, t *Type, p unsafe.Pointer, n int) []byte {
+	if t.Flat() && !e.canonical || isRaw(t.keySteps, t.size) {
+		start := len(dst)
+		dst = append(dst, bytesAt(p, uintptr(n)*t.size)...)
+		t.ClearPadding(dst[start:])
+		return dst
+	}
+	for i := range uintptr(n) {
+		dst = e.appendValue(dst, t, unsafe.Add(p, i*t.size))
+	}
+	return dst
+}
+
+func (e encoder) appendValue(dst []byte, t *Type, base unsafe.Pointer) []byte {
+	steps := t.steps
+	if e.canonical {
+		steps = t.keySteps
+	} else if t.padding != nil {
+		return e.appendRun(dst, t, base, 1)
+	}
+	for i := range steps {
+		s := &steps[i]
+		p := unsafe.Add(base, s.offset)
+		switch {
+		case s.kind == rawStep && s.size == 8:
+			dst = binary.LittleEndian.AppendUint64(dst, *(*uint64)(p))
+		case s.kind == rawStep:
+			dst = append(dst, bytesAt(p, s.size)...)
+		case s.kind == stringStep:
+			dst = appendString(dst, *(*string)(p))
+		default:
+			dst = e.appendPart(dst, s, p)
+		}
+	}
+	return dst
+}
+
+func appendString(dst []byte, s string) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(s))), s...)
+}
+
+func (e encoder) appendPart(dst []byte, s *step, p unsafe.Pointer) []byte {
+	if e.depth++; e.depth > maxDepth {
+		fail(errTooDeep)
+	}
+	switch s.kind {
+	case floatStep:
+		return binary.LittleEndian.AppendUint64(dst, canonicalFloat(p, s.size))
+	case arrayStep:
+		return e.appendRun(dst, s.elem, p, s.count)
+	case sliceStep:
+		slice := (*sliceHeader)(p)
+		return e.appendRun(e.appendLength(dst, slice.len, slice.data == nil), s.elem, slice.data, slice.len)
+	case pointerStep:
+		if target := *(*unsafe.Pointer)(p); target != nil {
+			return e.appendValue(append(dst, 1), s.elem, target)
+		}
+		return append(dst, 0)
+	case mapStep:
+		return e.appendMap(dst, s, at(s.rtype, p))
+	case interfaceStep:
+		return e.appendInterface(dst, at(s.rtype, p).Elem())
+	case timeStep:
+		return appendTime(dst, p, !e.canonical)
+	case protoStep, marshalerStep:
+		return appendMarshaled(dst, s, p)
+	default:
+		panic(failure{&UnsupportedError{Root: s.rtype, Part: s.rtype}})
+	}
+}
+
+// canonicalFloat returns the bits of a float of either size, with one zero and one NaN.
+func canonicalFloat(p unsafe.Pointer, size uintptr) uint64 {
+	var x float64
+	if size == 4 {
+		x = float64(*(*float32)(p))
+	} else {
+		x = *(*float64)(p)
+	}
+	switch {
+	case x == 0:
+		return 0
+	case math.IsNaN(x):
+		return 0x7ff8 << 48
+	}
+	return math.Float64bits(x)
+}
+
+// appendLength tells nil from empty, except in keys.
+func (e encoder) appendLength(dst []byte, n int, isNil bool) []byte {
+	if isNil && !e.canonical {
+		return append(dst, 0)
+	}
+	return binary.AppendUvarint(dst, uint64(n)+1)
+}
+
+// appendMap writes the entries in the order of their bytes, since Go's own order is random.
+func (e encoder) appendMap(dst []byte, s *step, m reflect.Value) []byte {
+	dst = e.appendLength(dst, m.Len(), m.IsNil())
+	if m.Len() == 0 {
+		return dst
+	}
+	start := len(dst)
+	key, value := reflect.New(s.key.rtype), reflect.New(s.elem.rtype)
+	entries := make([]span, 0, m.Len())
+	for entry := m.MapRange(); entry.Next(); {
+		key.Elem().SetIterKey(entry)
+		value.Elem().SetIterValue(entry)
+		from := len(dst)
+		dst = e.appendValue(e.appendValue(dst, s.key, key.UnsafePointer()), s.elem, value.UnsafePointer())
+		entries = append(entries, span{uintptr(from), uintptr(len(dst) - from)})
+	}
+	unsorted := dst
+	slices.SortFunc(entries, func(a, b span) int {
+		return bytes.Compare(unsorted[a.offset:][:a.size], unsorted[b.offset:][:b.size])
+	})
+	for _, entry := range entries {
+		dst = append(dst, unsorted[entry.offset:][:entry.size]...)
+	}
+	return append(dst[:start], dst[len(unsorted):]...)
+}
+
+// How an interface value starts.
+const (
+	nilInterface = iota
+	plainInterface
+	sentinelInterface
+)
+
+func (e encoder) appendInterface(dst []byte, v reflect.Value) []byte {
+	if !v.IsValid() {
+		return append(dst, nilInterface)
+	}
+	concrete := TypeOf(v.Type())
+	fail(concrete.Check())
+	if e.canonical { // by name, so that a key's hash does not depend on the build
+		dst = binary.LittleEndian.AppendUint64(append(dst, plainInterface), xxh3.HashString(v.Type().String())^xxh3.HashString(v.Type().PkgPath()))
+	} else {
+		dst = appendDynamicType(dst, v)
+	}
+	return e.appendValue(dst, concrete, addressable(v).UnsafePointer())
+}
+
+func appendDynamicType(dst []byte, v reflect.Value) []byte {
+	im, err := image.Load()
+	fail(err)
+	offset, ok := im.TypeOffset(v.Type())
+	if !ok {
+		fail(errors.New("type " + v.Type().String() + " was made at run time"))
+	}
+	if sentinel, ok := im.FindSentinel(v); ok {
+		dst = binary.AppendVarint(append(dst, sentinelInterface), sentinel.Variable)
+		return binary.AppendVarint(appendString(dst, sentinel.Text), offset)
+	}
+	return binary.AppendVarint(append(dst, plainInterface), offset)
+}
+
+// addressable returns a pointer to a shallow copy of v.
+func addressable(v reflect.Value) reflect.Value {
+	p := reflect.New(v.Type())
+	p.Elem().Set(v)
+	return p
+}

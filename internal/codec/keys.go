@@ -1,0 +1,138 @@
+package codec
+
+import (
+	"math/bits"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+)
+
+// Print identifies a key by value. Hash depends on no address, process or build.
+//
+// For a key of up to 15 canonical bytes the print is one to one, so most lookups compare nothing
+// else. Longer keys with equal prints are told apart by [Keys.Bytes].
+type Print struct {
+	Hash uint64
+	Tail uint64
+}
+
+const longKey = 0xff << 56
+
+// IsLong reports whether other keys may have the same print.
+func (p Print) IsLong() bool { return p.Tail >= longKey }
+
+// Keys computes the prints of the keys in a batch. A record's key is at its start.
+type Keys struct {
+	Prints []Print
+
+	key, record *Type
+	form        keyForm
+	batch       Batch
+	canonical   []byte // generalKeys: every key's bytes
+	ends        []int
+}
+
+type keyForm int
+
+const (
+	generalKeys keyForm = iota
+	wordKeys
+	stringKeys // also byte slices, which start with the same two words
+	fixedKeys  // their own bytes
+)
+
+// NewKeys returns a Keys for one goroutine.
+func NewKeys(key, record *Type) *Keys {
+	k := &Keys{key: key, record: record}
+	switch kind := key.rtype.Kind(); {
+	case isRaw(key.keySteps, 8) && key.size == 8:
+		k.form = wordKeys
+	case isRaw(key.keySteps, key.size):
+		k.form = fixedKeys
+	case !key.hooks && (kind == reflect.String || kind == reflect.Slice && key.rtype.Elem().Kind() == reflect.Uint8):
+		k.form = stringKeys
+	}
+	return k
+}
+
+// Load sets Prints from b, which must not change while Bytes is in use.
+func (k *Keys) Load(b Batch) (err error) {
+	k.batch, k.Prints = b, slices.Grow(k.Prints[:0], b.Len)[:b.Len]
+	prints, stride := k.Prints, k.record.size
+	switch k.form {
+	case wordKeys:
+		for i := range prints {
+			prints[i] = Print{Hash: Mix(*(*uint64)(unsafe.Add(b.Data, uintptr(i)*stride)))}
+		}
+	case stringKeys:
+		for i := range prints {
+			prints[i] = printOf(*(*string)(unsafe.Add(b.Data, uintptr(i)*stride)))
+		}
+	case generalKeys:
+		defer k.key.catch("encode key", &err)
+		k.canonical, k.ends = k.canonical[:0], append(k.ends[:0], 0)
+		for i := range prints {
+			k.canonical = encoder{canonical: true}.appendValue(k.canonical, k.key, k.record.At(b, i))
+			k.ends = append(k.ends, len(k.canonical))
+		}
+		fallthrough
+	case fixedKeys:
+		for i := range prints {
+			prints[i] = printOf(k.Bytes(i))
+		}
+	}
+	return nil
+}
+
+// Bytes returns the canonical form of key i, valid until the next Load.
+func (k *Keys) Bytes(i int) string {
+	switch k.form {
+	case stringKeys:
+		return *(*string)(k.record.At(k.batch, i))
+	case generalKeys:
+		b := k.canonical[k.ends[i]:k.ends[i+1]]
+		return unsafe.String(unsafe.SliceData(b), len(b))
+	default:
+		return unsafe.String((*byte)(k.record.At(k.batch, i)), k.key.size)
+	}
+}
+
+// Mix scrambles all 64 bits of x, one to one.
+func Mix(x uint64) uint64 {
+	x = (x ^ x>>32 ^ 0x2545f4914f6cdd1d) * 0xd6e8feb86659fd93
+	x = (x ^ x>>32) * 0xd6e8feb86659fd93
+	return x ^ x>>32
+}
+
+// printOf reads a short key as two masked words. Reading past its end, though never past its
+// page, saves a branch on the length that real text would mispredict half the time.
+//
+//go:norace
+//go:nocheckptr
+func printOf(key string) Print {
+	const shortKey, pageSize = 16, 4096
+	n, p := uint(len(key)), unsafe.Pointer(unsafe.StringData(key))
+	if n >= shortKey {
+		return Print{xxh3.HashString(key), longKey}
+	}
+	var padded [2]uint64
+	if n == 0 || uintptr(p)%pageSize > pageSize-shortKey {
+		copy(bytesAt(unsafe.Pointer(&padded), shortKey), key)
+	} else {
+		padded = *(*[2]uint64)(p)
+	}
+	mask := &shortMasks[n]
+	tail := padded[1]&mask[1] | uint64(n)<<56
+	hi, lo := bits.Mul64(tail^0xa0761d6478bd642f, 0xe7037ed1a0b428db)
+	return Print{Mix(padded[0]&mask[0] ^ hi ^ lo), tail}
+}
+
+// shortMasks[n] selects the first n bytes of two little-endian words.
+var shortMasks = func() (masks [16][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*min(n, 8)) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()

@@ -1,0 +1,109 @@
+package format
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unsafe"
+)
+
+const (
+	// MaxLineBytes is the longest line that is read.
+	MaxLineBytes = 256 << 20
+
+	// chunkSize is how much text is read at a time, and so how much a short line can keep alive.
+	chunkSize = 32 << 10
+
+	unbounded     = 1 << 62
+	byteOrderMark = "\xef\xbb\xbf"
+)
+
+// Lines is consecutive lines of a file, without their endings. The strings stay valid; the slices are reused.
+type Lines struct {
+	Text    []string
+	Offsets []int64 // of each line's first byte
+}
+
+// ReadLines passes a split's lines to sink. A line ends with LF, CRLF or CR.
+func (s Split) ReadLines(ctx context.Context, sink func(*Lines)) error {
+	return s.read(ctx, func(r io.Reader, end int64) error {
+		scanner := lineScanner{r: r, offset: s.Start, end: end, skip: s.Start > 0, chunk: chunkSize}
+		return scanner.scan(sink)
+	})
+}
+
+type lineScanner struct {
+	r      io.Reader
+	offset int64 // of the first byte that is not yet part of a line
+	end    int64 // the last offset at which a line may start
+	skip   bool  // the first line belongs to the split before
+	chunk  int
+	lines  Lines
+}
+
+func (s *lineScanner) scan(sink func(*Lines)) error {
+	for rest, atEOF := "", false; !atEOF && s.offset <= s.end; {
+		if len(rest) > MaxLineBytes+1 { // it may end with a CR that awaits its LF
+			return fmt.Errorf("the line at byte %d is longer than the limit of %d MiB", s.offset, MaxLineBytes>>20)
+		}
+		// Each chunk is a new buffer, so its lines need no copy. Doubling keeps a long line linear.
+		buffer := make([]byte, min(max(s.chunk, 2*len(rest), len(byteOrderMark)), MaxLineBytes+2))
+		n := copy(buffer, rest)
+		for n < len(buffer) && !atEOF { // not io.ReadFull, which hides a truncated compressed stream
+			more, err := s.r.Read(buffer[n:])
+			if n, atEOF = n+more, err == io.EOF; err != nil && !atEOF { //nolint:errorlint // readers return it bare
+				return err
+			}
+		}
+		text := unsafe.String(&buffer[0], n)
+		if s.offset == 0 {
+			if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+				return errors.New("the file is UTF-16: save it as UTF-8")
+			}
+		}
+		if rest = s.cut(text, atEOF); len(s.lines.Text) > 0 {
+			sink(&s.lines)
+		}
+	}
+	return nil
+}
+
+// cut replaces s.lines by the complete lines of text, and returns what follows them.
+func (s *lineScanner) cut(text string, atEOF bool) (rest string) {
+	clear(s.lines.Text)
+	lines, offsets, offset := s.lines.Text[:0], s.lines.Offsets[:0], s.offset
+	nextCR, nextLF := strings.IndexByte(text, '\r'), -1
+	at := 0
+	for at < len(text) && offset+int64(at) <= s.end {
+		if nextLF < at {
+			if nextLF = at + strings.IndexByte(text[at:], '\n'); nextLF < at {
+				nextLF = len(text)
+			}
+		}
+		if nextCR >= 0 && nextCR < at {
+			if nextCR = strings.IndexByte(text[at:], '\r'); nextCR >= 0 {
+				nextCR += at
+			}
+		}
+		stop, next := nextLF, nextLF+1
+		if nextCR >= 0 && nextCR < nextLF {
+			if stop = nextCR; nextCR+1 < nextLF {
+				next = nextCR + 1
+			}
+		}
+		if next > len(text) && !atEOF {
+			break
+		}
+		lines, offsets = append(lines, text[at:stop]), append(offsets, offset+int64(at))
+		at = min(next, len(text))
+	}
+	if len(lines) > 0 && s.skip {
+		lines, offsets, s.skip = lines[1:], offsets[1:], false
+	} else if len(lines) > 0 && offsets[0] == 0 {
+		lines[0] = strings.TrimPrefix(lines[0], byteOrderMark)
+	}
+	s.lines, s.offset = Lines{lines, offsets}, offset+int64(at)
+	return text[at:]
+}

@@ -1,0 +1,51 @@
+package image
+
+import (
+	"debug/elf"
+	"debug/macho"
+	"io"
+	"runtime"
+	"strings"
+)
+
+// A section is a part of the executable that is loaded into memory.
+type section struct {
+	name       string // without its leading "." or "__"
+	addr, size uintptr
+	writable   bool // after relocation
+	data       func() ([]byte, error)
+}
+
+func readSections(f io.ReaderAt) ([]section, error) {
+	if runtime.GOOS == "darwin" {
+		return machoSections(f)
+	}
+	return elfSections(f)
+}
+
+func elfSections(r io.ReaderAt) (sections []section, _ error) {
+	f, err := elf.NewFile(r)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range f.Sections {
+		if s.Flags&elf.SHF_ALLOC != 0 && s.Flags&elf.SHF_TLS == 0 {
+			writable := s.Flags&elf.SHF_WRITE != 0 && !strings.HasPrefix(s.Name, ".data.rel.ro")
+			sections = append(sections, section{strings.TrimPrefix(s.Name, "."), uintptr(s.Addr), uintptr(s.Size), writable, s.Data})
+		}
+	}
+	return sections, nil
+}
+
+func machoSections(r io.ReaderAt) (sections []section, _ error) {
+	f, err := macho.NewFile(r)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range f.Sections {
+		if s.Seg != "__DWARF" {
+			sections = append(sections, section{strings.TrimPrefix(s.Name, "__"), uintptr(s.Addr), uintptr(s.Size), s.Seg == "__DATA", s.Data})
+		}
+	}
+	return sections, nil
+}

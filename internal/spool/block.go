@@ -1,0 +1,68 @@
+// Package spool keeps encoded records by bucket, in pages while memory allows and otherwise in one file.
+//
+// A [Writer] scatters records into buckets and ends as an immutable [Run]. Map outputs, cached
+// partitions and spills are all runs. A bucket is a sequence of checksummed blocks whose format is the
+// same in memory, on disk and on the wire. Records keep the order in which they were written.
+package spool
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+
+	"github.com/iskra-engine/iskra/internal/codec"
+)
+
+// A block is a header of four little-endian words, then encoded records:
+//
+//	size   of the records, in bytes
+//	count  of the records
+//	seed   the CRC-32C of the bucket's records before this block
+//	sum    the CRC-32C of the bucket's records through this block, xor count
+//
+// Chaining the checksum makes a bucket's last one independent of where the blocks end,
+// so the same pass gives a run its digest.
+const headerSize = 16
+
+// MaxRecordSize is the most bytes that one encoded record may have.
+const MaxRecordSize = 1 << 30
+
+// ErrCorrupt says that stored or fetched bytes are not the ones that were written.
+var ErrCorrupt = errors.New("a block does not match its checksum")
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// sealBlock fills in the header of block, and returns the checksum that seeds the next.
+func sealBlock(block []byte, count, seed uint32) uint32 {
+	sum := crc32.Update(seed, castagnoli, block[headerSize:])
+	for i, word := range [...]uint32{uint32(len(block) - headerSize), count, seed, sum ^ count} {
+		binary.LittleEndian.PutUint32(block[4*i:], word)
+	}
+	return sum
+}
+
+// Blocks is whole blocks, one after another.
+type Blocks struct {
+	Data []byte
+	// Trusted blocks have never left this process's memory, and need no check.
+	Trusted bool
+}
+
+// Next removes the first block, and returns its records as a batch that lasts as long as
+// Data does and until r is next used.
+func (b *Blocks) Next(r *codec.Reader) (codec.Batch, error) {
+	if len(b.Data) < headerSize {
+		return codec.Batch{}, ErrCorrupt
+	}
+	word := func(i int) uint32 { return binary.LittleEndian.Uint32(b.Data[4*i:]) }
+	size, count := int(word(0)), word(1)
+	if size > len(b.Data)-headerSize {
+		return codec.Batch{}, ErrCorrupt
+	}
+	records := b.Data[headerSize:][:size]
+	if !b.Trusted && (count == 0 || crc32.Update(word(2), castagnoli, records)^count != word(3)) {
+		return codec.Batch{}, ErrCorrupt
+	}
+	b.Data = b.Data[headerSize+size:]
+	return r.Read(records, int(count))
+}

@@ -1,0 +1,158 @@
+package spool
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+// Disk is one process's private scratch directory, made when it is first needed.
+// It holds a lock on the directory, so that one left by a killed process can be told from one in use.
+type Disk struct {
+	dir   string
+	files atomic.Int64
+
+	mu     sync.Mutex
+	lock   *os.File
+	closed bool
+}
+
+const scratchPrefix = "iskra-scratch-"
+
+// NewDisk names a directory under parent, or under the system's temporary directory if that is empty.
+func NewDisk(parent string) *Disk {
+	if parent == "" {
+		parent = os.TempDir()
+	}
+	return &Disk{dir: filepath.Join(parent, scratchPrefix+rand.Text())}
+}
+
+// Dir makes the directory if need be, and returns its path.
+func (d *Disk) Dir() (string, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return "", os.ErrClosed
+	}
+	if d.lock != nil {
+		return d.dir, nil
+	}
+	parent := filepath.Dir(d.dir)
+	sweep(parent)
+	// It takes its name only once locked, so no sweep can find it unlocked.
+	unnamed := filepath.Join(parent, "."+filepath.Base(d.dir))
+	if err := os.MkdirAll(unnamed, 0o700); err != nil {
+		return "", d.explain(err)
+	}
+	lock, err := lockDir(unnamed)
+	if err == nil {
+		d.lock, err = lock, os.Rename(unnamed, d.dir)
+	}
+	return d.dir, d.explain(err)
+}
+
+func lockDir(path string) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// sweep removes the scratch directories that this user's dead processes left under parent.
+func sweep(parent string) {
+	entries, _ := filepath.Glob(filepath.Join(parent, scratchPrefix+"*"))
+	for _, path := range entries {
+		if lock, err := lockDir(path); err == nil {
+			if stat := new(unix.Stat_t); unix.Fstat(int(lock.Fd()), stat) == nil && int(stat.Uid) == os.Geteuid() {
+				_ = os.RemoveAll(path) // the next sweep tries again
+			}
+			_ = lock.Close()
+		}
+	}
+}
+
+// Close removes the directory and all in it.
+func (d *Disk) Close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	lock := d.lock
+	d.lock, d.closed = nil, true
+	if lock == nil {
+		return nil
+	}
+	return errors.Join(os.RemoveAll(d.dir), lock.Close())
+}
+
+func (d *Disk) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write scratch files under %s (free some space there, or set spark.local.dir): %w", filepath.Dir(d.dir), err)
+}
+
+// File names a run's file within a Disk. Zero is none.
+type File int64
+
+// Path returns the file's path in the scratch directory dir.
+func (f File) Path(dir string) string { return filepath.Join(dir, strconv.FormatInt(int64(f), 10)) }
+
+// appendTo opens the file, making it if it is zero. No file stays open between operations,
+// so the number of open files does not grow with the number of runs.
+func (d *Disk) appendTo(file *File) (*os.File, error) {
+	dir, err := d.Dir()
+	if err != nil {
+		return nil, err
+	}
+	flags := os.O_WRONLY | os.O_APPEND
+	if *file == 0 {
+		*file, flags = File(d.files.Add(1)), flags|os.O_CREATE|os.O_EXCL
+	}
+	f, err := os.OpenFile(file.Path(dir), flags, 0o600)
+	return f, d.explain(err)
+}
+
+func (d *Disk) remove(file File) {
+	if file != 0 {
+		_ = os.Remove(file.Path(d.dir)) // Close removes whatever is left
+	}
+}
+
+// Extent is a range of whole blocks in a run's file.
+type Extent struct {
+	File         File
+	Offset, Size int64
+}
+
+// Read returns the extent's blocks from the scratch directory dir, in buffer if they fit.
+func (e Extent) Read(dir string, buffer *[]byte) (Blocks, error) {
+	f, err := os.Open(e.File.Path(dir))
+	if err != nil {
+		return Blocks{}, err
+	}
+	defer f.Close()
+	data := Sized(buffer, int(e.Size))
+	if _, err = f.ReadAt(data, e.Offset); errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%s is cut short: %w", f.Name(), ErrCorrupt)
+	}
+	return Blocks{Data: data}, err
+}
+
+// Sized returns n bytes of *buffer, replacing it if it is too small.
+func Sized(buffer *[]byte, n int) []byte {
+	if cap(*buffer) < n {
+		*buffer = make([]byte, n, max(n, min(2*n, readSize)))
+	}
+	return (*buffer)[:n]
+}

@@ -1,0 +1,320 @@
+package spool
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/iskra-engine/iskra/internal/codec"
+	"github.com/iskra-engine/iskra/internal/memory"
+)
+
+const (
+	minBlock      = 256
+	maxBlock      = 64 << 10
+	openBytes     = 8 << 20 // about the most that all open blocks together take
+	maxBlockCount = 1 << 16 // of records that encode to nothing
+	compactBelow  = memory.PageSize / 2
+)
+
+// ErrNoRoom says that a writer without a disk has been refused memory.
+var ErrNoRoom = errors.New("no room in memory")
+
+// Space is where a writer may put its blocks.
+type Space struct {
+	Task *memory.Task
+	// Storage, if set, is filled in place of the task's execution memory until it is refused.
+	Storage *memory.Holding
+	// Disk takes what memory does not. Without it, the writer fails with ErrNoRoom.
+	Disk *Disk
+	// Spilled, if set, counts the bytes that go to disk for want of memory.
+	Spilled *int64
+}
+
+// Writer builds a Run on one goroutine. It copies the records that it is given.
+// After an error, only Discard may be called.
+type Writer struct {
+	typ   *codec.Type
+	space Space
+	run   *Run
+
+	open      []cursor // apart from the rest of a bucket's state, so that a scatter stays in cache
+	buckets   []bucket
+	sealed    []piece // in memory, in the order of sealing
+	page      []byte  // what is left of the newest
+	blockSize int
+
+	encoded []byte
+	ends    []int
+}
+
+// A cursor is a bucket's open block. It is zero when there is none.
+type cursor struct {
+	block      unsafe.Pointer
+	used, size uint32
+}
+
+type bucket struct {
+	count    uint32 // in the open block; derived from its size for flat types
+	checksum uint32
+	records  int64
+	nextSize int
+}
+
+// NewWriter returns a writer of records of type t into the given number of buckets.
+func NewWriter(t *codec.Type, buckets int, space Space) *Writer {
+	w := &Writer{typ: t, space: space, open: make([]cursor, buckets), buckets: make([]bucket, buckets)}
+	w.blockSize = min(max(openBytes/buckets, 4*minBlock), maxBlock) &^ 7
+	w.run = &Run{disk: space.Disk, holding: space.Storage}
+	if space.Storage == nil {
+		w.run.holding = space.Task.Hold(w.spill)
+	}
+	return w
+}
+
+func (w *Writer) flat() bool { return w.typ.Flat() && w.typ.Size() > 0 }
+
+// Scatter appends each record of b to the bucket at its index in buckets.
+func (w *Writer) Scatter(b codec.Batch, buckets []uint32) error {
+	buckets = buckets[:b.Len]
+	switch size := w.typ.Size(); {
+	case !w.flat():
+		return w.scatterEncoded(b, func(i int) uint32 { return buckets[i] })
+	case size == 8:
+		return scatterFixed[[1]uint64](w, b, buckets)
+	case size == 16:
+		return scatterFixed[[2]uint64](w, b, buckets)
+	case size == 24:
+		return scatterFixed[[3]uint64](w, b, buckets)
+	case size == 32:
+		return scatterFixed[[4]uint64](w, b, buckets)
+	}
+	for i, to := range buckets {
+		if err := w.put(to, unsafe.Slice((*byte)(w.typ.At(b, i)), w.typ.Size())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func scatterFixed[T any](w *Writer, b codec.Batch, buckets []uint32) error {
+	rows, open := codec.Rows[T](b)[:len(buckets)], w.open
+	size := uint32(unsafe.Sizeof(rows[0]))
+	for i, to := range buckets {
+		c := &open[to]
+		if c.used+size > c.size {
+			if err := w.nextBlock(to, int(size)); err != nil {
+				return err
+			}
+		}
+		*(*T)(unsafe.Add(c.block, c.used)) = rows[i]
+		c.used += size
+	}
+	return nil
+}
+
+// Append appends all of b to one bucket.
+func (w *Writer) Append(to int, b codec.Batch) error {
+	if !w.flat() {
+		return w.scatterEncoded(b, func(int) uint32 { return uint32(to) })
+	}
+	size := int(w.typ.Size())
+	for rest := unsafe.Slice((*byte)(b.Data), b.Len*size); len(rest) > 0; {
+		n := min(len(rest), max(1, int(w.open[to].size-w.open[to].used)/size)*size)
+		if err := w.put(uint32(to), rest[:n]); err != nil {
+			return err
+		}
+		rest = rest[n:]
+	}
+	return nil
+}
+
+func (w *Writer) scatterEncoded(b codec.Batch, bucketOf func(int) uint32) (err error) {
+	w.ends = slices.Grow(w.ends[:0], b.Len)[:b.Len]
+	if w.encoded, err = w.typ.EncodeEach(w.encoded[:0], b, w.ends); err != nil {
+		return err
+	}
+	start := 0
+	for i, end := range w.ends {
+		to := bucketOf(i)
+		if err := w.put(to, w.encoded[start:end]); err != nil {
+			return err
+		}
+		if w.buckets[to].count++; w.buckets[to].count == maxBlockCount {
+			w.seal(to)
+		}
+		start = end
+	}
+	return nil
+}
+
+func (w *Writer) put(to uint32, data []byte) error {
+	c := &w.open[to]
+	if int(c.used)+len(data) > int(c.size) || c.block == nil {
+		if err := w.nextBlock(to, len(data)); err != nil {
+			return err
+		}
+	}
+	c.used += uint32(copy(unsafe.Slice((*byte)(c.block), c.size)[c.used:], data))
+	return nil
+}
+
+// nextBlock seals a bucket's open block, and opens one with room for need bytes. Blocks start
+// small and grow, so that many sparse buckets waste little.
+func (w *Writer) nextBlock(to uint32, need int) error {
+	if need > MaxRecordSize {
+		return fmt.Errorf("a record of %d bytes is over the limit of 1 GiB", need)
+	}
+	w.seal(to)
+	b := &w.buckets[to]
+	size := min(max(b.nextSize, minBlock), w.blockSize)
+	b.nextSize = 2 * size
+	block, err := w.allocate(max(size, (headerSize+need+7)&^7))
+	if err != nil {
+		return err
+	}
+	w.open[to] = cursor{unsafe.Pointer(&block[0]), headerSize, uint32(len(block))}
+	return nil
+}
+
+func (w *Writer) seal(to uint32) {
+	c, b := w.open[to], &w.buckets[to]
+	if c.block == nil {
+		return
+	}
+	block := unsafe.Slice((*byte)(c.block), c.used)
+	if w.flat() {
+		b.count = (c.used - headerSize) / uint32(w.typ.Size())
+		w.typ.ClearPadding(block[headerSize:])
+	}
+	b.checksum = sealBlock(block, b.count, b.checksum)
+	b.records += int64(b.count)
+	w.run.Records += int64(b.count)
+	w.run.Bytes += int64(c.used)
+	w.sealed = append(w.sealed, piece{bucket: to, size: c.used, data: c.block})
+	w.open[to], b.count = cursor{}, 0
+}
+
+func (w *Writer) allocate(size int) ([]byte, error) {
+	if size > maxBlock {
+		if err := w.reserve(int64(size)); err != nil {
+			return nil, err
+		}
+		return make([]byte, size), nil
+	}
+	if size > len(w.page) {
+		err := w.reserve(memory.PageSize)
+		if err == nil {
+			w.page, err = w.run.holding.Page()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	block := w.page[:size]
+	w.page = w.page[size:]
+	return block, nil
+}
+
+func (w *Writer) reserve(n int64) error {
+	granted, err := w.run.holding.Grow(n)
+	switch {
+	case granted || err != nil:
+		return err
+	case w.space.Disk == nil:
+		return ErrNoRoom
+	}
+	if err := w.spill(); err != nil {
+		return err
+	}
+	if w.space.Storage != nil { // the run is bound for disk, and now needs only a buffer
+		w.run.holding.Release()
+		w.run.holding, w.space.Storage = w.space.Task.Hold(w.spill), nil
+	}
+	return w.run.holding.Require(n)
+}
+
+// takeSealed seals every open block, and returns those in memory by bucket.
+func (w *Writer) takeSealed() []piece {
+	for to := range w.open {
+		w.seal(uint32(to))
+	}
+	pieces := w.sealed
+	w.sealed, w.page = nil, nil
+	return byBucket(pieces, len(w.buckets))
+}
+
+// spill appends all that is in memory to the run's file.
+func (w *Writer) spill() error {
+	pieces := w.takeSealed()
+	if err := w.run.write(pieces, w.space.Spilled); err != nil {
+		return err
+	}
+	w.run.holding.Shrink(0)
+	for to := range w.buckets {
+		w.buckets[to].nextSize /= 4
+	}
+	for i := 0; i < len(pieces); {
+		extent, next := coalesce(pieces, i)
+		w.run.pieces = append(w.run.pieces, piece{bucket: pieces[i].bucket, size: uint32(extent.Size), offset: extent.Offset})
+		i = next
+	}
+	return nil
+}
+
+// Finish returns the run, which is wholly in memory or wholly on disk. It stays the task's,
+// and spills when the task needs room, until it is put in a [Store].
+func (w *Writer) Finish() (*Run, error) {
+	r := w.run
+	if r.file != 0 {
+		if err := w.spill(); err != nil {
+			return nil, err
+		}
+		r.pieces, r.onDisk = byBucket(r.pieces, len(w.buckets)), true
+	} else if r.pieces = w.takeSealed(); r.Bytes < compactBelow {
+		r.compact()
+	}
+	var summary []byte
+	for to, b := range w.buckets {
+		if b.records > 0 {
+			summary = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(summary, uint64(to)), uint64(b.records)), uint64(b.checksum))
+		}
+	}
+	r.Digest = xxh3.Hash(summary)
+	spilled := w.space.Spilled
+	r.holding.OnSpill(func() error { return r.Spill(spilled) })
+	w.run = nil
+	return r, nil
+}
+
+// Discard frees what an unfinished writer holds. After Finish it does nothing.
+func (w *Writer) Discard() {
+	if w.run != nil {
+		w.run.Free()
+		w.run = nil
+	}
+}
+
+// byBucket is a stable counting sort.
+func byBucket(pieces []piece, buckets int) []piece {
+	if buckets == 1 || len(pieces) < 2 {
+		return pieces
+	}
+	starts := make([]int32, buckets+1)
+	for _, p := range pieces {
+		starts[p.bucket+1]++
+	}
+	for i := range buckets {
+		starts[i+1] += starts[i]
+	}
+	sorted := make([]piece, len(pieces))
+	for _, p := range pieces {
+		sorted[starts[p.bucket]] = p
+		starts[p.bucket]++
+	}
+	return sorted
+}
