@@ -8,6 +8,7 @@ require (
 	github.com/bmatcuk/doublestar/v4 v4.10.9
 	github.com/docker/go-units v0.5.0
 	github.com/klauspost/compress v1.21.0
+	github.com/rivo/uniseg v0.4.7
 	github.com/zeebo/xxh3 v1.2.1
 	go.uber.org/zap v1.28.0
 	golang.org/x/arch v0.34.0

@@ -67,7 +67,7 @@ func (x AllocatorEvent_Cause) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AllocatorEvent_Cause.Descriptor instead.
 func (AllocatorEvent_Cause) EnumDescriptor() ([]byte, []int) {
-	return file_allocator_proto_rawDescGZIP(), []int{4, 0}
+	return file_allocator_proto_rawDescGZIP(), []int{5, 0}
 }
 
 type AllocatorRequest struct {
@@ -187,7 +187,7 @@ func (*AllocatorRequest_Finish_) isAllocatorRequest_Kind() {}
 type ExecutorSpec struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Shape         *Shape                 `protobuf:"bytes,1,opt,name=shape,proto3" json:"shape,omitempty"`
-	Args          []string               `protobuf:"bytes,2,rep,name=args,proto3" json:"args,omitempty"`
+	Args          [][]byte               `protobuf:"bytes,2,rep,name=args,proto3" json:"args,omitempty"` // the program's name first
 	Env           map[string]string      `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Assignment    *Assignment            `protobuf:"bytes,4,opt,name=assignment,proto3" json:"assignment,omitempty"` // the allocator fills in executor and cores
 	unknownFields protoimpl.UnknownFields
@@ -231,7 +231,7 @@ func (x *ExecutorSpec) GetShape() *Shape {
 	return nil
 }
 
-func (x *ExecutorSpec) GetArgs() []string {
+func (x *ExecutorSpec) GetArgs() [][]byte {
 	if x != nil {
 		return x.Args
 	}
@@ -312,7 +312,7 @@ type Assignment struct {
 	DriverAddress string                 `protobuf:"bytes,3,opt,name=driver_address,json=driverAddress,proto3" json:"driver_address,omitempty"`
 	Secret        []byte                 `protobuf:"bytes,4,opt,name=secret,proto3" json:"secret,omitempty"`
 	Settings      map[string]string      `protobuf:"bytes,5,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	ScratchParent string                 `protobuf:"bytes,6,opt,name=scratch_parent,json=scratchParent,proto3" json:"scratch_parent,omitempty"` // where the executor makes its directory
+	Files         []*File                `protobuf:"bytes,6,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -382,11 +382,80 @@ func (x *Assignment) GetSettings() map[string]string {
 	return nil
 }
 
-func (x *Assignment) GetScratchParent() string {
+func (x *Assignment) GetFiles() []*File {
 	if x != nil {
-		return x.ScratchParent
+		return x.Files
+	}
+	return nil
+}
+
+// File is one of spark.files, held by the driver as a blob.
+type File struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Blob          int64                  `protobuf:"varint,2,opt,name=blob,proto3" json:"blob,omitempty"`
+	Size          int64                  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	Mode          uint32                 `protobuf:"varint,4,opt,name=mode,proto3" json:"mode,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *File) Reset() {
+	*x = File{}
+	mi := &file_allocator_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *File) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*File) ProtoMessage() {}
+
+func (x *File) ProtoReflect() protoreflect.Message {
+	mi := &file_allocator_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use File.ProtoReflect.Descriptor instead.
+func (*File) Descriptor() ([]byte, []int) {
+	return file_allocator_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *File) GetName() string {
+	if x != nil {
+		return x.Name
 	}
 	return ""
+}
+
+func (x *File) GetBlob() int64 {
+	if x != nil {
+		return x.Blob
+	}
+	return 0
+}
+
+func (x *File) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *File) GetMode() uint32 {
+	if x != nil {
+		return x.Mode
+	}
+	return 0
 }
 
 type AllocatorEvent struct {
@@ -404,7 +473,7 @@ type AllocatorEvent struct {
 
 func (x *AllocatorEvent) Reset() {
 	*x = AllocatorEvent{}
-	mi := &file_allocator_proto_msgTypes[4]
+	mi := &file_allocator_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -416,7 +485,7 @@ func (x *AllocatorEvent) String() string {
 func (*AllocatorEvent) ProtoMessage() {}
 
 func (x *AllocatorEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_allocator_proto_msgTypes[4]
+	mi := &file_allocator_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -429,7 +498,7 @@ func (x *AllocatorEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AllocatorEvent.ProtoReflect.Descriptor instead.
 func (*AllocatorEvent) Descriptor() ([]byte, []int) {
-	return file_allocator_proto_rawDescGZIP(), []int{4}
+	return file_allocator_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AllocatorEvent) GetSequence() uint64 {
@@ -506,7 +575,7 @@ type AllocatorRequest_Open struct {
 
 func (x *AllocatorRequest_Open) Reset() {
 	*x = AllocatorRequest_Open{}
-	mi := &file_allocator_proto_msgTypes[5]
+	mi := &file_allocator_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +587,7 @@ func (x *AllocatorRequest_Open) String() string {
 func (*AllocatorRequest_Open) ProtoMessage() {}
 
 func (x *AllocatorRequest_Open) ProtoReflect() protoreflect.Message {
-	mi := &file_allocator_proto_msgTypes[5]
+	mi := &file_allocator_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +636,7 @@ type AllocatorRequest_Target struct {
 
 func (x *AllocatorRequest_Target) Reset() {
 	*x = AllocatorRequest_Target{}
-	mi := &file_allocator_proto_msgTypes[6]
+	mi := &file_allocator_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -579,7 +648,7 @@ func (x *AllocatorRequest_Target) String() string {
 func (*AllocatorRequest_Target) ProtoMessage() {}
 
 func (x *AllocatorRequest_Target) ProtoReflect() protoreflect.Message {
-	mi := &file_allocator_proto_msgTypes[6]
+	mi := &file_allocator_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +695,7 @@ type AllocatorRequest_Release struct {
 
 func (x *AllocatorRequest_Release) Reset() {
 	*x = AllocatorRequest_Release{}
-	mi := &file_allocator_proto_msgTypes[7]
+	mi := &file_allocator_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +707,7 @@ func (x *AllocatorRequest_Release) String() string {
 func (*AllocatorRequest_Release) ProtoMessage() {}
 
 func (x *AllocatorRequest_Release) ProtoReflect() protoreflect.Message {
-	mi := &file_allocator_proto_msgTypes[7]
+	mi := &file_allocator_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +740,7 @@ type AllocatorRequest_Finish struct {
 
 func (x *AllocatorRequest_Finish) Reset() {
 	*x = AllocatorRequest_Finish{}
-	mi := &file_allocator_proto_msgTypes[8]
+	mi := &file_allocator_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -683,7 +752,7 @@ func (x *AllocatorRequest_Finish) String() string {
 func (*AllocatorRequest_Finish) ProtoMessage() {}
 
 func (x *AllocatorRequest_Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_allocator_proto_msgTypes[8]
+	mi := &file_allocator_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -717,7 +786,7 @@ type AllocatorEvent_Started struct {
 
 func (x *AllocatorEvent_Started) Reset() {
 	*x = AllocatorEvent_Started{}
-	mi := &file_allocator_proto_msgTypes[11]
+	mi := &file_allocator_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -729,7 +798,7 @@ func (x *AllocatorEvent_Started) String() string {
 func (*AllocatorEvent_Started) ProtoMessage() {}
 
 func (x *AllocatorEvent_Started) ProtoReflect() protoreflect.Message {
-	mi := &file_allocator_proto_msgTypes[11]
+	mi := &file_allocator_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -742,7 +811,7 @@ func (x *AllocatorEvent_Started) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AllocatorEvent_Started.ProtoReflect.Descriptor instead.
 func (*AllocatorEvent_Started) Descriptor() ([]byte, []int) {
-	return file_allocator_proto_rawDescGZIP(), []int{4, 0}
+	return file_allocator_proto_rawDescGZIP(), []int{5, 0}
 }
 
 func (x *AllocatorEvent_Started) GetExecutor() string {
@@ -778,7 +847,7 @@ type AllocatorEvent_Ended struct {
 
 func (x *AllocatorEvent_Ended) Reset() {
 	*x = AllocatorEvent_Ended{}
-	mi := &file_allocator_proto_msgTypes[12]
+	mi := &file_allocator_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +859,7 @@ func (x *AllocatorEvent_Ended) String() string {
 func (*AllocatorEvent_Ended) ProtoMessage() {}
 
 func (x *AllocatorEvent_Ended) ProtoReflect() protoreflect.Message {
-	mi := &file_allocator_proto_msgTypes[12]
+	mi := &file_allocator_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +872,7 @@ func (x *AllocatorEvent_Ended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AllocatorEvent_Ended.ProtoReflect.Descriptor instead.
 func (*AllocatorEvent_Ended) Descriptor() ([]byte, []int) {
-	return file_allocator_proto_rawDescGZIP(), []int{4, 1}
+	return file_allocator_proto_rawDescGZIP(), []int{5, 1}
 }
 
 func (x *AllocatorEvent_Ended) GetExecutor() string {
@@ -844,7 +913,7 @@ type AllocatorEvent_Waiting struct {
 
 func (x *AllocatorEvent_Waiting) Reset() {
 	*x = AllocatorEvent_Waiting{}
-	mi := &file_allocator_proto_msgTypes[13]
+	mi := &file_allocator_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -856,7 +925,7 @@ func (x *AllocatorEvent_Waiting) String() string {
 func (*AllocatorEvent_Waiting) ProtoMessage() {}
 
 func (x *AllocatorEvent_Waiting) ProtoReflect() protoreflect.Message {
-	mi := &file_allocator_proto_msgTypes[13]
+	mi := &file_allocator_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -869,7 +938,7 @@ func (x *AllocatorEvent_Waiting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AllocatorEvent_Waiting.ProtoReflect.Descriptor instead.
 func (*AllocatorEvent_Waiting) Descriptor() ([]byte, []int) {
-	return file_allocator_proto_rawDescGZIP(), []int{4, 2}
+	return file_allocator_proto_rawDescGZIP(), []int{5, 2}
 }
 
 func (x *AllocatorEvent_Waiting) GetReason() string {
@@ -904,7 +973,7 @@ const file_allocator_proto_rawDesc = "" +
 	"\x04kind\"\xe1\x01\n" +
 	"\fExecutorSpec\x12\"\n" +
 	"\x05shape\x18\x01 \x01(\v2\f.iskra.ShapeR\x05shape\x12\x12\n" +
-	"\x04args\x18\x02 \x03(\tR\x04args\x12.\n" +
+	"\x04args\x18\x02 \x03(\fR\x04args\x12.\n" +
 	"\x03env\x18\x03 \x03(\v2\x1c.iskra.ExecutorSpec.EnvEntryR\x03env\x121\n" +
 	"\n" +
 	"assignment\x18\x04 \x01(\v2\x11.iskra.AssignmentR\n" +
@@ -914,18 +983,23 @@ const file_allocator_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"F\n" +
 	"\x05Shape\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x05R\x05cores\x12'\n" +
-	"\x0fcontainer_bytes\x18\x02 \x01(\x03R\x0econtainerBytes\"\x9e\x02\n" +
+	"\x0fcontainer_bytes\x18\x02 \x01(\x03R\x0econtainerBytes\"\x9a\x02\n" +
 	"\n" +
 	"Assignment\x12\x1a\n" +
 	"\bexecutor\x18\x01 \x01(\tR\bexecutor\x12\x14\n" +
 	"\x05cores\x18\x02 \x01(\x05R\x05cores\x12%\n" +
 	"\x0edriver_address\x18\x03 \x01(\tR\rdriverAddress\x12\x16\n" +
 	"\x06secret\x18\x04 \x01(\fR\x06secret\x12;\n" +
-	"\bsettings\x18\x05 \x03(\v2\x1f.iskra.Assignment.SettingsEntryR\bsettings\x12%\n" +
-	"\x0escratch_parent\x18\x06 \x01(\tR\rscratchParent\x1a;\n" +
+	"\bsettings\x18\x05 \x03(\v2\x1f.iskra.Assignment.SettingsEntryR\bsettings\x12!\n" +
+	"\x05files\x18\x06 \x03(\v2\v.iskra.FileR\x05files\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbf\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"V\n" +
+	"\x04File\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04blob\x18\x02 \x01(\x03R\x04blob\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
+	"\x04mode\x18\x04 \x01(\rR\x04mode\"\xbf\x04\n" +
 	"\x0eAllocatorEvent\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x129\n" +
 	"\astarted\x18\x02 \x01(\v2\x1d.iskra.AllocatorEvent.StartedH\x00R\astarted\x123\n" +
@@ -963,46 +1037,48 @@ func file_allocator_proto_rawDescGZIP() []byte {
 }
 
 var file_allocator_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_allocator_proto_goTypes = []any{
 	(AllocatorEvent_Cause)(0),        // 0: iskra.AllocatorEvent.Cause
 	(*AllocatorRequest)(nil),         // 1: iskra.AllocatorRequest
 	(*ExecutorSpec)(nil),             // 2: iskra.ExecutorSpec
 	(*Shape)(nil),                    // 3: iskra.Shape
 	(*Assignment)(nil),               // 4: iskra.Assignment
-	(*AllocatorEvent)(nil),           // 5: iskra.AllocatorEvent
-	(*AllocatorRequest_Open)(nil),    // 6: iskra.AllocatorRequest.Open
-	(*AllocatorRequest_Target)(nil),  // 7: iskra.AllocatorRequest.Target
-	(*AllocatorRequest_Release)(nil), // 8: iskra.AllocatorRequest.Release
-	(*AllocatorRequest_Finish)(nil),  // 9: iskra.AllocatorRequest.Finish
-	nil,                              // 10: iskra.ExecutorSpec.EnvEntry
-	nil,                              // 11: iskra.Assignment.SettingsEntry
-	(*AllocatorEvent_Started)(nil),   // 12: iskra.AllocatorEvent.Started
-	(*AllocatorEvent_Ended)(nil),     // 13: iskra.AllocatorEvent.Ended
-	(*AllocatorEvent_Waiting)(nil),   // 14: iskra.AllocatorEvent.Waiting
+	(*File)(nil),                     // 5: iskra.File
+	(*AllocatorEvent)(nil),           // 6: iskra.AllocatorEvent
+	(*AllocatorRequest_Open)(nil),    // 7: iskra.AllocatorRequest.Open
+	(*AllocatorRequest_Target)(nil),  // 8: iskra.AllocatorRequest.Target
+	(*AllocatorRequest_Release)(nil), // 9: iskra.AllocatorRequest.Release
+	(*AllocatorRequest_Finish)(nil),  // 10: iskra.AllocatorRequest.Finish
+	nil,                              // 11: iskra.ExecutorSpec.EnvEntry
+	nil,                              // 12: iskra.Assignment.SettingsEntry
+	(*AllocatorEvent_Started)(nil),   // 13: iskra.AllocatorEvent.Started
+	(*AllocatorEvent_Ended)(nil),     // 14: iskra.AllocatorEvent.Ended
+	(*AllocatorEvent_Waiting)(nil),   // 15: iskra.AllocatorEvent.Waiting
 }
 var file_allocator_proto_depIdxs = []int32{
-	6,  // 0: iskra.AllocatorRequest.open:type_name -> iskra.AllocatorRequest.Open
-	7,  // 1: iskra.AllocatorRequest.target:type_name -> iskra.AllocatorRequest.Target
-	8,  // 2: iskra.AllocatorRequest.release:type_name -> iskra.AllocatorRequest.Release
-	9,  // 3: iskra.AllocatorRequest.finish:type_name -> iskra.AllocatorRequest.Finish
+	7,  // 0: iskra.AllocatorRequest.open:type_name -> iskra.AllocatorRequest.Open
+	8,  // 1: iskra.AllocatorRequest.target:type_name -> iskra.AllocatorRequest.Target
+	9,  // 2: iskra.AllocatorRequest.release:type_name -> iskra.AllocatorRequest.Release
+	10, // 3: iskra.AllocatorRequest.finish:type_name -> iskra.AllocatorRequest.Finish
 	3,  // 4: iskra.ExecutorSpec.shape:type_name -> iskra.Shape
-	10, // 5: iskra.ExecutorSpec.env:type_name -> iskra.ExecutorSpec.EnvEntry
+	11, // 5: iskra.ExecutorSpec.env:type_name -> iskra.ExecutorSpec.EnvEntry
 	4,  // 6: iskra.ExecutorSpec.assignment:type_name -> iskra.Assignment
-	11, // 7: iskra.Assignment.settings:type_name -> iskra.Assignment.SettingsEntry
-	12, // 8: iskra.AllocatorEvent.started:type_name -> iskra.AllocatorEvent.Started
-	13, // 9: iskra.AllocatorEvent.ended:type_name -> iskra.AllocatorEvent.Ended
-	14, // 10: iskra.AllocatorEvent.waiting:type_name -> iskra.AllocatorEvent.Waiting
-	2,  // 11: iskra.AllocatorRequest.Open.executor:type_name -> iskra.ExecutorSpec
-	3,  // 12: iskra.AllocatorEvent.Started.granted:type_name -> iskra.Shape
-	0,  // 13: iskra.AllocatorEvent.Ended.cause:type_name -> iskra.AllocatorEvent.Cause
-	1,  // 14: iskra.Allocator.Allocate:input_type -> iskra.AllocatorRequest
-	5,  // 15: iskra.Allocator.Allocate:output_type -> iskra.AllocatorEvent
-	15, // [15:16] is the sub-list for method output_type
-	14, // [14:15] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	12, // 7: iskra.Assignment.settings:type_name -> iskra.Assignment.SettingsEntry
+	5,  // 8: iskra.Assignment.files:type_name -> iskra.File
+	13, // 9: iskra.AllocatorEvent.started:type_name -> iskra.AllocatorEvent.Started
+	14, // 10: iskra.AllocatorEvent.ended:type_name -> iskra.AllocatorEvent.Ended
+	15, // 11: iskra.AllocatorEvent.waiting:type_name -> iskra.AllocatorEvent.Waiting
+	2,  // 12: iskra.AllocatorRequest.Open.executor:type_name -> iskra.ExecutorSpec
+	3,  // 13: iskra.AllocatorEvent.Started.granted:type_name -> iskra.Shape
+	0,  // 14: iskra.AllocatorEvent.Ended.cause:type_name -> iskra.AllocatorEvent.Cause
+	1,  // 15: iskra.Allocator.Allocate:input_type -> iskra.AllocatorRequest
+	6,  // 16: iskra.Allocator.Allocate:output_type -> iskra.AllocatorEvent
+	16, // [16:17] is the sub-list for method output_type
+	15, // [15:16] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_allocator_proto_init() }
@@ -1016,7 +1092,7 @@ func file_allocator_proto_init() {
 		(*AllocatorRequest_Release_)(nil),
 		(*AllocatorRequest_Finish_)(nil),
 	}
-	file_allocator_proto_msgTypes[4].OneofWrappers = []any{
+	file_allocator_proto_msgTypes[5].OneofWrappers = []any{
 		(*AllocatorEvent_Started_)(nil),
 		(*AllocatorEvent_Ended_)(nil),
 		(*AllocatorEvent_Waiting_)(nil),
@@ -1027,7 +1103,7 @@ func file_allocator_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_allocator_proto_rawDesc), len(file_allocator_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -53,6 +53,8 @@ type Vector interface {
 	Append(b Batch)
 	// Gather replaces the contents by the records of b at the given indexes.
 	Gather(b Batch, indexes []uint32) Batch
+	// CopyTo overwrites the records of b from index at on.
+	CopyTo(b Batch, at int)
 	// Clear empties the vector, and lets go of what its records point to.
 	Clear()
 }
@@ -83,7 +85,28 @@ func (v *vector[T]) Gather(b Batch, indexes []uint32) Batch {
 	return v.Batch()
 }
 
+func (v *vector[T]) CopyTo(b Batch, at int) { copy(Rows[T](b)[at:], *v) }
+
 func (v *vector[T]) Clear() {
 	clear(*v)
 	*v = (*v)[:0]
+}
+
+// The bounds on a batch: large enough to spread the cost of passing it on, small enough to stay in cache.
+const (
+	MaxBatch      = 1024
+	maxBatchBytes = 64 << 10
+)
+
+// NextLimit returns how many records to put in the batch after b, which could have had limit.
+// The first batch's limit is NextLimit(Batch{}, 0). Where sizes are not known in advance, batches
+// start with one record and grow as they prove light.
+func (t *Type) NextLimit(b Batch, limit int) int {
+	if t.Flat() {
+		return int(min(max(maxBatchBytes/2/max(t.size, 1), 1), MaxBatch))
+	}
+	if b.Len == 0 {
+		return max(limit, 1)
+	}
+	return int(min(max(maxBatchBytes*int64(b.Len)/t.Weigh(b), 1), 4*int64(limit), MaxBatch))
 }

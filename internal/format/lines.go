@@ -34,6 +34,11 @@ func (s Split) ReadLines(ctx context.Context, sink func(*Lines)) error {
 	})
 }
 
+// ScanLines passes all of r's lines to sink.
+func ScanLines(r io.Reader, sink func(*Lines)) error {
+	return (&lineScanner{r: r, end: unbounded, chunk: chunkSize}).scan(sink)
+}
+
 type lineScanner struct {
 	r      io.Reader
 	offset int64 // of the first byte that is not yet part of a line

@@ -46,7 +46,7 @@ func (d *Disk) Dir() (string, error) {
 		return d.dir, nil
 	}
 	parent := filepath.Dir(d.dir)
-	sweep(parent)
+	d.Sweep()
 	// It takes its name only once locked, so no sweep can find it unlocked.
 	unnamed := filepath.Join(parent, "."+filepath.Base(d.dir))
 	if err := os.MkdirAll(unnamed, 0o700); err != nil {
@@ -70,9 +70,9 @@ func lockDir(path string) (*os.File, error) {
 	return f, nil
 }
 
-// sweep removes the scratch directories that this user's dead processes left under parent.
-func sweep(parent string) {
-	entries, _ := filepath.Glob(filepath.Join(parent, scratchPrefix+"*"))
+// Sweep removes the scratch directories beside d that this user's dead processes have left.
+func (d *Disk) Sweep() {
+	entries, _ := filepath.Glob(filepath.Join(filepath.Dir(d.dir), scratchPrefix+"*"))
 	for _, path := range entries {
 		if lock, err := lockDir(path); err == nil {
 			if stat := new(unix.Stat_t); unix.Fstat(int(lock.Fd()), stat) == nil && int(stat.Uid) == os.Geteuid() {

@@ -1,0 +1,244 @@
+// Package driver is the event loop around the scheduler: it turns actions into jobs, the
+// scheduler's decisions into commands for executors, and their reports back into results.
+//
+// All state belongs to the loop's goroutine. Everything else reaches it by posting a function.
+package driver
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/iskra-engine/iskra/internal/block"
+	"github.com/iskra-engine/iskra/internal/conf"
+	"github.com/iskra-engine/iskra/internal/event"
+	"github.com/iskra-engine/iskra/internal/image"
+	"github.com/iskra-engine/iskra/internal/lineage"
+	"github.com/iskra-engine/iskra/internal/scheduler"
+	"github.com/iskra-engine/iskra/internal/transport"
+	pb "github.com/iskra-engine/iskra/proto"
+)
+
+// Options says where a driver's executors come from: exactly one of Local and Allocator is set.
+type Options struct {
+	Settings conf.Settings
+	Log      *zap.Logger
+	// Local starts the executor inside this process.
+	Local func(a *pb.Assignment, blobs *block.Origin, report func(*pb.Report)) LocalExecutor
+	// Allocator returns the address of an Allocator service on network, and a function that lets go of it.
+	Allocator func(network *transport.Network) (address string, stop func(), err error)
+}
+
+// LocalExecutor is an executor that takes commands by call.
+type LocalExecutor interface {
+	Handle(*pb.Command)
+	Close() error
+}
+
+// ErrClosed is the failure of an action on an application that has been closed.
+var ErrClosed = errors.New("the App is closed")
+
+// Driver runs one application. Its exported methods are safe for concurrent use.
+type Driver struct {
+	ID, Name string
+	Graph    *lineage.Graph
+
+	settings conf.Settings
+	log      *zap.Logger
+	inbox    *transport.Outbox[func()]
+	stopped  chan struct{} // closed when the loop has ended
+	close    func() error
+	cleaner  cleaner
+	cluster  *cluster // nil in local mode
+
+	// The loop's own.
+	scheduler *scheduler.Scheduler
+	alarm     *time.Timer
+	executors map[string]*link
+	jobs      map[int64]*job
+	jobCount  int64
+	tasks     map[int64]*task
+	codes     map[int64]*stageCode
+	flags     *pb.Flags
+	listeners []func(event.Event)
+	refusal   error // why no job can run any more
+}
+
+// Start opens an application. It does not wait for executors.
+func Start(o Options) (*Driver, error) {
+	if _, err := image.Load(); err != nil {
+		return nil, err
+	}
+	master := conf.MasterURL.Get(o.Settings)
+	d := &Driver{
+		ID:   "app-" + time.Now().Format("20060102150405") + "-" + strings.ToLower(rand.Text()[:6]),
+		Name: conf.AppName.Get(o.Settings), settings: o.Settings, log: o.Log,
+		inbox: transport.NewOutbox[func()](), stopped: make(chan struct{}), scheduler: scheduler.New(schedulerConfig(o.Settings, master)),
+		executors: map[string]*link{}, jobs: map[int64]*job{}, tasks: map[int64]*task{}, codes: map[int64]*stageCode{},
+	}
+	if d.Name == "" {
+		d.Name = filepath.Base(os.Args[0])
+	}
+	d.Graph = &lineage.Graph{Driver: d, Settings: o.Settings, Parallelism: parallelism(o.Settings, master), Log: o.Log, Blobs: block.NewOrigin()}
+	files, err := publishFiles(d.Graph.Blobs, conf.Files.Get(o.Settings))
+	if err != nil {
+		return nil, err
+	}
+	assignment := &pb.Assignment{Cores: int32(master.Cores), Files: files}
+	var stopExecutors func() error
+	if o.Local != nil {
+		stopExecutors = d.startLocal(o, assignment)
+	} else if stopExecutors, err = d.startCluster(o, master, assignment); err != nil {
+		return nil, err
+	}
+
+	ctx, stopLoop := context.WithCancel(context.Background())
+	d.alarm = time.AfterFunc(time.Hour, func() { d.post(func() {}) })
+	go func() {
+		defer close(d.stopped)
+		_ = d.inbox.Drain(ctx, conf.HeartbeatInterval.Get(o.Settings), d.step) // ends only with ctx
+	}()
+	d.close = sync.OnceValue(func() error {
+		d.call(func() { d.refuse(ErrClosed) })
+		err := stopExecutors()
+		stopLoop()
+		<-d.stopped
+		d.alarm.Stop()
+		return err
+	})
+	return d, nil
+}
+
+func schedulerConfig(s conf.Settings, master conf.Master) scheduler.Config {
+	c := scheduler.Config{
+		MaxTaskFailures: conf.TaskMaxFailures.Get(s), MaxStageAttempts: conf.StageMaxAttempts.Get(s), LocalityWait: conf.LocalityWait.Get(s),
+	}
+	if master.Kind == conf.Local {
+		c.MaxTaskFailures = master.MaxFailures
+	}
+	return c
+}
+
+// parallelism is fixed for the application, so that results do not depend on which executors there are.
+func parallelism(s conf.Settings, master conf.Master) int {
+	if n, set := conf.DefaultParallelism.Lookup(s); set {
+		return n
+	}
+	if master.Kind == conf.Local {
+		return master.Cores
+	}
+	return max(master.Executors*master.Cores, 2)
+}
+
+func publishFiles(blobs *block.Origin, paths []string) (files []*pb.File, _ error) {
+	named := map[string]string{}
+	for _, path := range paths {
+		path, name, renamed := strings.Cut(path, "#")
+		if !renamed {
+			name = filepath.Base(path)
+		}
+		if other, taken := named[name]; taken || name != filepath.Base(name) || !filepath.IsLocal(name) {
+			return nil, fmt.Errorf("%s: %q is not a plain file name, or is also that of %q", conf.Files.Name, name, other)
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", conf.Files.Name, err)
+		}
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", conf.Files.Name, err)
+		}
+		blob := blobs.Add(data)
+		named[name], files = path, append(files, &pb.File{Name: name, Blob: blob.ID, Size: int64(blob.Size), Mode: uint32(info.Mode()&0o100 | 0o400)})
+	}
+	return files, nil
+}
+
+// Close fails the running jobs, stops the executors and removes the application's temporary files.
+func (d *Driver) Close() error { return d.close() }
+
+// Listen adds a listener. It runs on the loop, so it must be quick and must not call the driver.
+func (d *Driver) Listen(listener func(event.Event)) {
+	d.post(func() { d.listeners = append(d.listeners, listener) })
+}
+
+func (d *Driver) post(f func()) { d.inbox.Put(f) }
+
+// call runs f on the loop, and waits until the decisions that follow have been carried out.
+func (d *Driver) call(f func()) {
+	done := make(chan struct{})
+	d.post(func() {
+		f()
+		d.post(func() { close(done) })
+	})
+	select {
+	case <-done:
+	case <-d.stopped:
+	}
+}
+
+// step handles all that has arrived, and only then decides, so that launches go out in batches.
+func (d *Driver) step(posted []func()) error {
+	now := time.Now()
+	d.scheduler.SetTime(now)
+	for _, f := range posted {
+		f()
+	}
+	for {
+		decisions, wake := d.scheduler.Decide()
+		if len(decisions) == 0 {
+			if !wake.IsZero() {
+				d.alarm.Reset(wake.Sub(now))
+			}
+			return nil
+		}
+		for _, decision := range decisions {
+			d.carryOut(decision)
+		}
+	}
+}
+
+func (d *Driver) carryOut(decision scheduler.Decision) {
+	switch decision := decision.(type) {
+	case scheduler.Launch:
+		d.launch(decision)
+	case scheduler.Kill:
+		d.kill(decision)
+	case scheduler.Retire:
+		d.retire(decision.Stage)
+	case scheduler.Uncache:
+		d.removeEverywhere(pb.Stored_STORED_CACHE, decision.RDD)
+	case scheduler.Finish:
+		d.finish(decision)
+	case event.Event:
+		d.announce(decision)
+	}
+}
+
+func (d *Driver) announce(e event.Event) {
+	for _, listener := range d.listeners {
+		listener(e)
+	}
+	level := zap.InfoLevel
+	switch e.What.(type) {
+	case event.TaskStarted, event.TaskEnded:
+		level = zap.DebugLevel
+	}
+	if d.log.Core().Enabled(level) {
+		d.log.Log(level, strings.TrimPrefix(fmt.Sprintf("%T", e.What), "event."), zap.Any("event", e.What))
+	}
+}
+
+// refuse fails every job, now and from now on.
+func (d *Driver) refuse(why error) {
+	d.refusal = why
+	d.scheduler.CancelAll(why)
+}

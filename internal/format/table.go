@@ -1,0 +1,91 @@
+package format
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"reflect"
+	"strconv"
+	"strings"
+	"unicode"
+	"unsafe"
+
+	"github.com/rivo/uniseg"
+)
+
+// maxCellWidth is where a cell is cut short.
+const maxCellWidth = 60
+
+// WriteTable prints a slice as an aligned table, with a struct's fields as columns.
+func WriteTable(w io.Writer, rows reflect.Value) error {
+	columns := columnsOf(rows.Type().Elem(), "", 0)
+	table := make([][]string, rows.Len()+2)
+	for _, c := range columns {
+		cells := []string{cmp.Or(c.name, "value"), ""}
+		for i := range rows.Len() {
+			cells = append(cells, cellOf(reflect.NewAt(c.typ, unsafe.Add(rows.Index(i).Addr().UnsafePointer(), c.offset)).Elem()))
+		}
+		width := 0
+		for _, cell := range cells {
+			width = max(width, uniseg.StringWidth(cell))
+		}
+		cells[1] = strings.Repeat("-", width)
+		for i, cell := range cells {
+			padding := strings.Repeat(" ", width-uniseg.StringWidth(cell))
+			if kind := c.typ.Kind(); kind >= reflect.Int && kind <= reflect.Float64 {
+				table[i] = append(table[i], padding+cell)
+			} else {
+				table[i] = append(table[i], cell+padding)
+			}
+		}
+	}
+	var text strings.Builder
+	for _, row := range table {
+		text.WriteString(strings.TrimRight(strings.Join(row, "  "), " ") + "\n")
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+type column struct {
+	name   string
+	typ    reflect.Type
+	offset uintptr
+}
+
+// columnsOf goes into nested structs, except those that print themselves.
+// A record that prints itself is still split if its fields are exported.
+func columnsOf(t reflect.Type, name string, offset uintptr) (columns []column) {
+	if t.Kind() != reflect.Struct || t.NumField() == 0 || printsItself(t) && (name != "" || !t.Field(0).IsExported()) {
+		return []column{{name, t, offset}}
+	}
+	for field := range t.Fields() {
+		columns = append(columns, columnsOf(field.Type, strings.TrimPrefix(name+"."+field.Name, "."), offset+field.Offset)...)
+	}
+	return columns
+}
+
+func printsItself(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[fmt.Stringer]())
+}
+
+// cellOf escapes control characters, so that data can neither break the table nor drive the terminal.
+func cellOf(v reflect.Value) string {
+	if printsItself(v.Type()) {
+		v = v.Addr()
+	} else if v.Kind() == reflect.Pointer && !v.IsNil() && !v.Type().Implements(reflect.TypeFor[fmt.Stringer]()) {
+		v = v.Elem()
+	}
+	var cell strings.Builder
+	for i, r := range []rune(fmt.Sprint(v.Interface())) {
+		switch {
+		case i == maxCellWidth:
+			return cell.String() + "…"
+		case unicode.IsControl(r):
+			cell.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		default:
+			cell.WriteRune(r)
+		}
+	}
+	return cell.String()
+}

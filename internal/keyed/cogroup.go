@@ -1,0 +1,308 @@
+package keyed
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/iskra-engine/iskra/internal/codec"
+	"github.com/iskra-engine/iskra/internal/lineage"
+)
+
+// Cogroup is the operator that brings together each key's records from all its inputs.
+// Every grouping, join and set operation is one, with its own kernel.
+type Cogroup struct {
+	Exchanges []*Exchange // one for each input, all with the same buckets
+	Kernel    Kernel
+}
+
+// Kernel turns groups into records. It is shipped, and does not change.
+type Kernel interface {
+	// Open returns the function that takes each set of groups and passes all its output to sink.
+	Open(c *lineage.Call, sink lineage.Sink) func(*Groups)
+}
+
+// Groups is some keys in order, with their records from each input in the order of arrival.
+// It lasts for one call of the kernel.
+type Groups struct {
+	Len   int
+	Sides []Side
+	key   unsafe.Pointer // of a streamed group
+}
+
+// Side is one input's part of some groups.
+type Side struct {
+	Type *codec.Type
+	// Group i is Rows from Starts[i] to Starts[i+1], unless Stream is set.
+	Rows   codec.Batch
+	Starts []uint32
+	// Stream, if set, reads the only group, which is too large for memory, afresh each time it is called.
+	// It stops early if more returns false.
+	Stream func(more func(codec.Batch) bool)
+
+	// Bytes is about how much memory a streamed group would take.
+	Bytes int64
+
+	streamed int64
+}
+
+// Count returns how many records group i has.
+func (s *Side) Count(i int) int64 {
+	if s.Stream != nil {
+		return s.streamed
+	}
+	return int64(s.Starts[i+1] - s.Starts[i])
+}
+
+// Each passes group i to more, in batches, until that returns false.
+func (s *Side) Each(i int, more func(codec.Batch) bool) {
+	if s.Stream != nil {
+		s.Stream(more)
+	} else if s.Starts[i] < s.Starts[i+1] {
+		more(s.Type.Slice(s.Rows, int(s.Starts[i]), int(s.Starts[i+1])))
+	}
+}
+
+// load reads a streamed side into memory.
+func (s *Side) load(into codec.Vector) {
+	into.Clear()
+	s.Stream(func(b codec.Batch) bool {
+		into.Append(b)
+		return true
+	})
+	s.Rows, s.Stream = into.Batch(), nil
+	s.Starts = append(s.Starts[:0], 0, uint32(s.Rows.Len))
+}
+
+// Key returns the address of group i's key, as its first record spells it.
+func (g *Groups) Key(i int) unsafe.Pointer {
+	for n := 0; g.key == nil; n++ {
+		if s := &g.Sides[n]; s.Starts[i] < s.Starts[i+1] {
+			return s.Type.At(s.Rows, int(s.Starts[i]))
+		}
+	}
+	return g.key
+}
+
+// Compute implements [lineage.Operator].
+func (op *Cogroup) Compute(c *lineage.Call, sink lineage.Sink) {
+	g := &grouper{call: c, charge: newCharge(c), kernel: op.Kernel.Open(c, sink)}
+	defer g.charge.release()
+	inputs := make([]arranged, 0, len(op.Exchanges))
+	defer func() {
+		for _, in := range inputs {
+			in.close()
+		}
+	}()
+	for i, e := range op.Exchanges {
+		inputs = append(inputs, e.open(c, i))
+		g.sides = append(g.sides, &side{
+			records: e.records, keys: codec.NewKeys(e.Key.Type(), e.records.Type()), loaded: e.records.NewVector(), grouped: e.records.NewVector(),
+		})
+		g.groups.Sides = append(g.groups.Sides, Side{Type: e.records.Type()})
+	}
+	for bucket, buckets := 0, op.Exchanges[0].Buckets; bucket < buckets; bucket++ {
+		g.group(rangeOfBucket(bucket, buckets), func(side int) feed { return inputs[side].bucket(bucket) }, false)
+	}
+}
+
+type grouper struct {
+	call   *lineage.Call
+	kernel func(*Groups)
+	sides  []*side
+	index  index
+	charge charge
+	groups Groups
+	ranks  []uint32
+}
+
+type side struct {
+	records         codec.Records
+	keys            *codec.Keys
+	loaded, grouped codec.Vector
+	ids, order      []uint32
+}
+
+// group takes one bucket of every input. If rereadable, open can be called again for the same side.
+func (g *grouper) group(hashes hashRange, open func(side int) feed, rereadable bool) {
+	var bytes int64
+	for i, s := range g.sides {
+		next := open(i)
+		for b := next(); b.Len > 0; b = next() {
+			bytes += g.load(s, b)
+			g.charge.cover(bytes + g.index.bytes())
+			if bytes+g.index.bytes() <= g.call.WorkingSet {
+				continue
+			}
+			if hashes.lo == hashes.hi && rereadable {
+				g.reset()
+				g.stream(open)
+			} else {
+				g.split(hashes, i, next, open)
+			}
+			return
+		}
+	}
+	if g.index.len() > 0 {
+		g.arrange()
+		g.kernel(&g.groups)
+		g.reset()
+	}
+}
+
+// load copies b and numbers its keys, and returns about how many bytes that takes.
+func (g *grouper) load(s *side, b codec.Batch) int64 {
+	t := s.records.Type()
+	s.loaded.Append(b)
+	start := len(s.ids)
+	s.ids = slices.Grow(s.ids, b.Len)[:start+b.Len]
+	for lo := 0; lo < b.Len; lo += stride {
+		hi := min(lo+stride, b.Len)
+		g.call.Check(s.keys.Load(t.Slice(b, lo, hi)))
+		g.index.assign(s.keys, s.ids[start+lo:start+hi])
+	}
+	return t.Weigh(b) + int64(b.Len)*int64(2*t.Size()+8)
+}
+
+func (s *side) reset() {
+	if s.ids = s.ids[:0]; s.records.Type().Flat() {
+		s.loaded.Resize(0)
+		return
+	}
+	s.loaded.Clear()
+	s.grouped.Clear()
+}
+
+func (g *grouper) reset() {
+	g.index.reset()
+	for _, s := range g.sides {
+		s.reset()
+	}
+}
+
+// arrange lays each side out by key, with a counting sort.
+func (g *grouper) arrange() {
+	sorted := g.index.inOrder()
+	g.groups.Len, g.groups.key = len(sorted), nil
+	for i, s := range g.sides {
+		s.arrange(sorted, sized(&g.ranks, len(sorted)), &g.groups.Sides[i])
+	}
+}
+
+// arrange makes group i of out the key numbered sorted[i]. next is scratch space, as long as sorted.
+func (s *side) arrange(sorted, next []uint32, out *Side) {
+	clear(next) // by key number: first its count, then where its next record goes
+	for _, id := range s.ids {
+		next[id]++
+	}
+	starts, start := sized(&out.Starts, len(sorted)+1), uint32(0)
+	for rank, id := range sorted {
+		starts[rank] = start
+		next[id], start = start, start+next[id]
+	}
+	starts[len(sorted)] = start
+	order := sized(&s.order, len(s.ids))
+	for row, id := range s.ids {
+		order[next[id]] = uint32(row)
+		next[id]++
+	}
+	out.Rows, out.Stream = s.grouped.Gather(s.loaded.Batch(), order), nil
+}
+
+// split cuts the bucket by hash. The sides before current are loaded, and current has rest left.
+func (g *grouper) split(hashes hashRange, current int, rest feed, open func(side int) feed) {
+	splitter := newSplitter(g.call, hashes, g.heaviest())
+	g.index.reset()
+	parts := make([]*runReader, 0, len(g.sides))
+	defer func() {
+		for _, p := range parts {
+			p.run.Free()
+		}
+	}()
+	for i, s := range g.sides {
+		next := feed(func() codec.Batch { return codec.Batch{} })
+		if i == current {
+			next = rest
+		} else if i > current {
+			next = open(i)
+		}
+		parts = append(parts, splitter.split(s.keys, s.records, s.loaded.Batch(), s.reset, next))
+	}
+	splitter.each(func(bucket int, hashes hashRange) {
+		g.group(hashes, func(side int) feed { return parts[side].bucket(bucket) }, true)
+	})
+}
+
+// heaviest returns the hash of the key with the most loaded records.
+func (g *grouper) heaviest() uint64 {
+	counts, best := sized(&g.ranks, g.index.len()), uint32(0)
+	clear(counts)
+	for _, s := range g.sides {
+		for _, id := range s.ids {
+			if counts[id]++; counts[id] > counts[best] {
+				best = id
+			}
+		}
+	}
+	return g.index.keys()[best].Hash
+}
+
+// stream passes on, one at a time, keys that share a hash and do not fit in memory. There is nearly always just one.
+func (g *grouper) stream(open func(side int) feed) {
+	type tally struct {
+		key           codec.Vector // the first record
+		counts, bytes []int64      // by side
+	}
+	var tallies []tally
+	number := func(s *side, b codec.Batch) []uint32 {
+		g.call.Check(s.keys.Load(b))
+		g.index.assign(s.keys, sized(&s.ids, b.Len))
+		return s.ids
+	}
+	for i, s := range g.sides {
+		next := open(i)
+		for b := next(); b.Len > 0; b = next() {
+			each := s.records.Type().Weigh(b)/int64(b.Len) + 1
+			for row, id := range number(s, b) {
+				if int(id) == len(tallies) {
+					tallies = append(tallies, tally{s.records.NewVector(), make([]int64, len(g.sides)), make([]int64, len(g.sides))})
+					tallies[id].key.Gather(b, []uint32{uint32(row)})
+				}
+				tallies[id].counts[i]++
+				tallies[id].bytes[i] += each
+			}
+		}
+	}
+	for _, id := range slices.Clone(g.index.inOrder()) {
+		for i, s := range g.sides {
+			out := &g.groups.Sides[i]
+			out.Bytes = tallies[id].bytes[i]
+			out.streamed, out.Stream = tallies[id].counts[i], func(more func(codec.Batch) bool) {
+				next := open(i)
+				for b := next(); b.Len > 0; b = next() {
+					if len(tallies) > 1 {
+						b = s.grouped.Gather(b, positionsOf(id, number(s, b), &s.order))
+					}
+					if b.Len > 0 && !more(b) {
+						return
+					}
+				}
+			}
+			if tallies[id].bytes[i] <= g.call.WorkingSet/int64(2*len(g.sides)) { // a join reads the small side again for every row
+				out.load(s.loaded)
+			}
+		}
+		g.groups.Len, g.groups.key = 1, tallies[id].key.Batch().Data
+		g.kernel(&g.groups)
+	}
+	g.reset()
+}
+
+func positionsOf(id uint32, ids []uint32, buffer *[]uint32) []uint32 {
+	*buffer = (*buffer)[:0]
+	for i := range ids {
+		if ids[i] == id {
+			*buffer = append(*buffer, uint32(i))
+		}
+	}
+	return *buffer
+}

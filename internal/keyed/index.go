@@ -1,0 +1,166 @@
+// Package keyed is the engine's algorithms on keys: partitioning, combining, grouping and sorting.
+// None of it is generic; package operator adds the typed loops that call users' functions.
+//
+// A map task scatters its records into a few hundred buckets: by partition, then by the top bits of
+// the key's hash (or by finer bounds, for a sort). A reducer takes one bucket at a time, so its table
+// stays in cache, and emits keys in the order of their hashes. A bucket that outgrows the working set
+// is split again by hash, through a spool that spills. Each key's records keep their order
+// throughout, so neither the answer nor its order depends on how much memory there was.
+package keyed
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/iskra-engine/iskra/internal/codec"
+)
+
+// An index numbers distinct keys from 0, in the order in which they first appear.
+//
+// It is an open-addressing table of those numbers, at most a quarter full, so a lookup is nearly
+// always one slot and one comparison. Slots are chosen by other bits than those which order buckets
+// and output, so filling it from sorted input is no worse than from any other.
+type index struct {
+	slots  []uint32      // 1 + a key's number, or 0
+	prints []codec.Print // by slot value; a long key's tail also holds its offset in long
+	long   []byte        // the bytes of long keys, each after its length
+	shift  uint
+
+	sorter prefixSorter
+	sorted []uint32
+}
+
+const (
+	minSlots = 64
+	// indexBytes is about what each key takes, with the room to sort them.
+	indexBytes = 72
+	offsetMask = 1<<56 - 1
+)
+
+// noKey is prints[0], which equals no key's print.
+var noKey = codec.Print{Tail: ^uint64(0)}
+
+func (x *index) len() int { return max(len(x.prints)-1, 0) }
+
+func (x *index) bytes() int64 { return int64(x.len())*indexBytes + int64(len(x.long)) }
+
+func (x *index) slotOf(hash uint64) uint64 { return hash * 0x9e3779b97f4a7c15 >> (x.shift & 63) }
+
+// reset empties the index, keeping about as much room as it has just needed.
+func (x *index) reset() {
+	if n := x.len(); len(x.slots) > 64*max(n, minSlots) {
+		x.slots = nil
+	} else if n > 0 {
+		clear(x.slots)
+	}
+	x.prints, x.long = x.prints[:0], x.long[:0]
+}
+
+func (x *index) reserve(more int) {
+	if len(x.prints) == 0 {
+		x.prints = append(x.prints, noKey)
+	}
+	need := max(4*x.len()+2*more, minSlots)
+	if need <= len(x.slots) {
+		return
+	}
+	size := bits.Len(uint(need - 1))
+	x.slots, x.shift = make([]uint32, 1<<size), uint(64-size)
+	mask := uint64(len(x.slots) - 1)
+	for id := 1; id < len(x.prints); id++ {
+		at := x.slotOf(x.prints[id].Hash)
+		for x.slots[at] != 0 {
+			at = (at + 1) & mask
+		}
+		x.slots[at] = uint32(id)
+	}
+}
+
+// assign stores each loaded key's number in ids, adding the keys that are new.
+func (x *index) assign(keys *codec.Keys, ids []uint32) {
+	x.reserve(len(ids))
+	prints, slots := keys.Prints[:len(ids)], x.slots
+	// Loads that depend on nothing, so that their cache misses overlap.
+	for i := range prints {
+		ids[i] = slots[x.slotOf(prints[i].Hash)]
+	}
+	known := x.prints
+	for i, p := range prints {
+		id := ids[i]
+		if known[id] != p {
+			id = x.probe(keys, i)
+			known = x.prints
+		}
+		ids[i] = id - 1
+	}
+}
+
+// find returns the slot that holds loaded key i, or the empty one where it belongs.
+func (x *index) find(keys *codec.Keys, i int) uint64 {
+	p, mask := keys.Prints[i], uint64(len(x.slots)-1)
+	at := x.slotOf(p.Hash)
+	for ; x.slots[at] != 0; at = (at + 1) & mask {
+		if known := x.prints[x.slots[at]]; known.Hash == p.Hash &&
+			(known == p || p.IsLong() && known.IsLong() && x.longKey(known) == keys.Bytes(i)) {
+			break
+		}
+	}
+	return at
+}
+
+func (x *index) probe(keys *codec.Keys, i int) uint32 {
+	p, at := keys.Prints[i], x.find(keys, i)
+	if x.slots[at] != 0 {
+		return x.slots[at]
+	}
+	if p.IsLong() {
+		key := keys.Bytes(i)
+		x.long = binary.LittleEndian.AppendUint64(x.long, uint64(len(key)))
+		p.Tail |= uint64(len(x.long)) // never zero, so it fails the quick comparison in assign
+		x.long = append(x.long, key...)
+	}
+	x.slots[at], x.prints = uint32(len(x.prints)), append(x.prints, p)
+	return x.slots[at]
+}
+
+func (x *index) longKey(p codec.Print) string {
+	at := p.Tail & offsetMask
+	return unsafe.String(&x.long[at], binary.LittleEndian.Uint64(x.long[at-8:]))
+}
+
+// keys returns the prints by number. Only their hashes may be used.
+func (x *index) keys() []codec.Print { return x.prints[min(1, len(x.prints)):] }
+
+// inOrder returns the keys' numbers by hash, and by bytes where hashes are equal.
+func (x *index) inOrder() []uint32 {
+	prints := x.keys()
+	items := x.sorter.start(len(prints))
+	for i, p := range prints {
+		items[i] = item{p.Hash, uint32(i)}
+	}
+	x.sorter.sort(items)
+	for tie := range ties(items) {
+		slices.SortFunc(tie, func(a, b item) int {
+			p, q := prints[a.index], prints[b.index]
+			if p.IsLong() && q.IsLong() {
+				return strings.Compare(x.longKey(p), x.longKey(q))
+			}
+			return cmp.Compare(p.Tail, q.Tail)
+		})
+	}
+	x.sorted = indexesOf(items, x.sorted)
+	return x.sorted
+}
+
+// sized returns n elements of buffer with arbitrary values, growing it if need be.
+func sized[T any](buffer *[]T, n int) []T {
+	if cap(*buffer) < n {
+		*buffer = make([]T, n, max(n, 2*cap(*buffer)))
+	}
+	*buffer = (*buffer)[:n]
+	return *buffer
+}

@@ -1,0 +1,104 @@
+package keyed
+
+import (
+	"github.com/iskra-engine/iskra/internal/block"
+	"github.com/iskra-engine/iskra/internal/closure"
+	"github.com/iskra-engine/iskra/internal/codec"
+	"github.com/iskra-engine/iskra/internal/lineage"
+)
+
+// BroadcastJoin is the operator that joins its input with a small table, which each executor builds once.
+type BroadcastJoin struct {
+	Join       Join
+	Key, Small codec.Records
+	Rows       int
+	Blob       block.Blob     // the small side's records, encoded
+	Alive      closure.Handle // in the driver, the published blob
+}
+
+// A lookupTable is read by all of an executor's tasks.
+type lookupTable struct {
+	index index
+	side  Side // by key number
+}
+
+func (op *BroadcastJoin) build(data []byte) (any, error) {
+	t, table := op.Small.Type(), new(lookupTable)
+	s := side{loaded: op.Small.NewVector(), grouped: op.Small.NewVector(), ids: make([]uint32, op.Rows)}
+	rows, keys := s.loaded.Resize(op.Rows), codec.NewKeys(op.Key.Type(), t)
+	if err := t.Decode(rows, data); err != nil {
+		return nil, err
+	}
+	table.index.reserve(0)
+	for lo := 0; lo < rows.Len; lo += stride {
+		hi := min(lo+stride, rows.Len)
+		if err := keys.Load(t.Slice(rows, lo, hi)); err != nil {
+			return nil, err
+		}
+		table.index.assign(keys, s.ids[lo:hi])
+	}
+	numbers := make([]uint32, table.index.len())
+	for i := range numbers {
+		numbers[i] = uint32(i)
+	}
+	s.arrange(numbers, make([]uint32, len(numbers)), &table.side)
+	return table, nil
+}
+
+// Compute implements [lineage.Operator].
+func (op *BroadcastJoin) Compute(c *lineage.Call, sink lineage.Sink) {
+	built, err := c.Blobs.Value(c.Context(), op.Blob, op.build)
+	c.Check(err)
+	table, keys := built.(*lookupTable), codec.NewKeys(op.Key.Type(), c.Step.Inputs[0].Records.Type())
+	j := op.Join.start(c, sink)
+	j.right, j.shared = table.side.Rows, true
+	var ids []uint32
+	c.Read(0, c.Partition, func(b codec.Batch) {
+		c.Check(keys.Load(b))
+		for i := range sized(&ids, b.Len) {
+			ids[i] = table.index.slots[table.index.find(keys, i)]
+		}
+		j.left = b
+		for i, id := range ids { // 0, for no match, gives the empty range before the first group
+			j.pair(int32(i), int32(i+1), int32(table.side.Starts[max(id, 1)-1]), int32(table.side.Starts[id]))
+		}
+		j.flush()
+	})
+}
+
+// Cartesian is the operator that pairs every record of a partition of its first input with every
+// record of one of its second, which has Width partitions.
+type Cartesian struct {
+	Joiner Joiner
+	Width  int
+}
+
+// Compute implements [lineage.Operator]. The second input is computed once, and kept.
+func (op *Cartesian) Compute(c *lineage.Call, sink lineage.Sink) {
+	records := c.Step.Inputs[1].Records
+	writer := c.Spool(records.Type(), 1)
+	defer writer.Discard()
+	c.Read(1, c.Partition%op.Width, func(b codec.Batch) { c.Check(writer.Append(0, b)) })
+	run, err := writer.Finish()
+	c.Check(err)
+	defer run.Free()
+	reader := newRunReader(c, records, run)
+	right := Side{Stream: func(more func(codec.Batch) bool) {
+		next := reader.bucket(0)
+		for b := next(); b.Len > 0 && more(b); {
+			b = next()
+		}
+	}}
+	if bytes := run.Bytes + run.Records*int64(records.Type().Size()); bytes <= c.WorkingSet {
+		charge := newCharge(c)
+		defer charge.release()
+		charge.cover(bytes)
+		right.load(records.NewVector())
+	}
+	left := Side{Type: c.Step.Inputs[0].Records.Type(), streamed: 1, Stream: func(more func(codec.Batch) bool) {
+		c.ReadWhile(0, c.Partition/op.Width, more)
+	}}
+	j := (&Join{Joiner: op.Joiner}).start(c, sink)
+	j.shared = true
+	j.streamed(&left, &right)
+}

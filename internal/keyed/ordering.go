@@ -1,0 +1,151 @@
+package keyed
+
+import (
+	"bytes"
+	"encoding/binary"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/iskra-engine/iskra/internal/codec"
+	"github.com/iskra-engine/iskra/internal/lineage"
+)
+
+// Ordering is an order on keys: the natural one, which must exist, or a user's comparison.
+type Ordering struct {
+	Key        codec.Records
+	Descending bool
+	Comparison lineage.Snapshot
+	Comparer   Comparer // set with Comparison
+}
+
+// Comparer erases the type of a user's comparison.
+type Comparer interface {
+	Erase(user any) func(a, b unsafe.Pointer) int
+}
+
+func (o *Ordering) same(other *Ordering) bool {
+	return o.Key == other.Key && o.Descending == other.Descending && o.Comparison.Same(&other.Comparison)
+}
+
+func (o *Ordering) open(c *lineage.Call) order { return o.with(c.Open(&o.Comparison)) }
+
+func (o *Ordering) inDriver(g *lineage.Graph) (order, error) {
+	user, err := g.Open(&o.Comparison)
+	if err != nil {
+		return order{}, err
+	}
+	return o.with(user), nil
+}
+
+func (o *Ordering) with(user any) order {
+	if o.Comparer == nil {
+		natural, _ := o.Key.Type().Order()
+		return order{natural: natural, descending: o.Descending, exact: o.Key.Type().Reflect().Kind() <= reflect.Float64}
+	}
+	less := o.Comparer.Erase(user)
+	if o.Descending {
+		return order{custom: func(a, b unsafe.Pointer) int { return less(b, a) }}
+	}
+	return order{custom: less}
+}
+
+// An order is an Ordering that is ready for use.
+type order struct {
+	natural    codec.Order
+	descending bool
+	exact      bool // a key's form fits in its prefix
+	custom     func(a, b unsafe.Pointer) int
+}
+
+// A ranking is a batch made ready for comparing. In natural order each key has a form whose bytes
+// compare as it does, and eight of them at a time serve as a prefix. With a comparison every prefix is zero.
+type ranking struct {
+	order
+	record *codec.Type
+	batch  codec.Batch
+	forms  []byte
+	ends   []int
+}
+
+func (o order) rank(record *codec.Type) *ranking { return &ranking{order: o, record: record} }
+
+// load ranks b, which must not change while the ranking is in use.
+func (r *ranking) load(b codec.Batch) {
+	if r.batch = b; r.natural == nil {
+		return
+	}
+	forms, ends := r.forms[:0], sized(&r.ends, b.Len+1)
+	ends[0] = 0
+	for i := range b.Len {
+		forms = r.natural(forms, r.record.At(b, i))
+		ends[i+1] = len(forms)
+	}
+	if r.descending {
+		codec.Invert(forms)
+	}
+	r.forms = slices.Grow(forms, 8) // so that a prefix can be read as one word
+}
+
+func (r *ranking) form(i int) []byte { return r.forms[r.ends[i]:r.ends[i+1]] }
+
+// prefix returns eight bytes of key i's form from depth on, with zeros past its end.
+func (r *ranking) prefix(i, depth int) uint64 {
+	if r.natural == nil {
+		return 0
+	}
+	start := min(r.ends[i]+depth, r.ends[i+1])
+	return binary.BigEndian.Uint64(r.forms[start:start+8]) &^ (^uint64(0) >> uint(8*min(r.ends[i+1]-start, 8)))
+}
+
+func compare(a *ranking, i int, b *ranking, j int) int {
+	if a.natural == nil {
+		return a.custom(a.record.At(a.batch, i), b.record.At(b.batch, j))
+	}
+	return bytes.Compare(a.form(i), b.form(j))
+}
+
+// A batchSorter finds the stable order of a batch's keys.
+type batchSorter struct {
+	*ranking
+	sorter prefixSorter
+	sorted []uint32
+}
+
+// sort returns the indexes of b's records in order, valid until the next call.
+func (s *batchSorter) sort(b codec.Batch) []uint32 {
+	s.load(b)
+	items := s.sorter.start(b.Len)
+	for i := range items {
+		items[i].index = uint32(i)
+	}
+	s.sortFrom(items, 0)
+	s.sorted = indexesOf(items, s.sorted)
+	return s.sorted
+}
+
+// maxPrefixDepth is how far into equal-looking keys prefixes go before whole comparisons are cheaper.
+const maxPrefixDepth = 256
+
+// sortFrom sorts items whose forms agree before depth.
+func (s *batchSorter) sortFrom(items []item, depth int) {
+	if s.natural == nil || depth >= maxPrefixDepth {
+		slices.SortFunc(items, func(a, b item) int {
+			if c := compare(s.ranking, int(a.index), s.ranking, int(b.index)); c != 0 {
+				return c
+			}
+			return int(a.index) - int(b.index)
+		})
+		return
+	}
+	for i := range items {
+		items[i].prefix = s.prefix(int(items[i].index), depth)
+	}
+	s.sorter.sort(items)
+	for tie := range ties(items) {
+		// No form is a prefix of another, so if one ends here they are all equal.
+		if len(s.form(int(tie[0].index))) > depth+8 {
+			s.sortFrom(tie, depth+8)
+		}
+	}
+}

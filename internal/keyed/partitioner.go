@@ -1,0 +1,167 @@
+package keyed
+
+import (
+	"math/bits"
+	"slices"
+	"sort"
+	"unsafe"
+
+	"github.com/iskra-engine/iskra/internal/codec"
+	"github.com/iskra-engine/iskra/internal/lineage"
+)
+
+// Partitioner is a [lineage.Partitioner] that tasks can apply. It is shipped, and does not change.
+type Partitioner interface {
+	lineage.Partitioner
+	// Open returns a router for one task's records, whose keys are at their start.
+	Open(c *lineage.Call, record *codec.Type) Router
+	// Locate returns the partition of one key, in the driver.
+	Locate(g *lineage.Graph, key *codec.Type, p unsafe.Pointer) (int, error)
+}
+
+// Router stores the partition of each record of b in out. prints are those of b's keys, if the
+// caller has them; a router that is [Hash]'s needs them.
+type Router func(b codec.Batch, prints []codec.Print, out []uint32)
+
+// Hash places keys by their hash, in this many partitions.
+type Hash int
+
+// NumPartitions implements [lineage.Partitioner].
+func (h Hash) NumPartitions() int { return int(h) }
+
+// Equal implements [lineage.Partitioner].
+func (h Hash) Equal(other lineage.Partitioner) bool { return other == lineage.Partitioner(h) }
+
+// Of returns the partition of a hash. It uses the low half, since the top orders buckets.
+func (h Hash) Of(hash uint64) uint32 { return uint32(uint64(uint32(hash)) * uint64(h) >> 32) }
+
+// Open implements [Partitioner].
+func (h Hash) Open(*lineage.Call, *codec.Type) Router {
+	return func(_ codec.Batch, prints []codec.Print, out []uint32) {
+		for i, p := range prints[:len(out)] {
+			out[i] = h.Of(p.Hash)
+		}
+	}
+}
+
+// Locate implements [Partitioner].
+func (h Hash) Locate(_ *lineage.Graph, key *codec.Type, p unsafe.Pointer) (int, error) {
+	keys := codec.NewKeys(key, key)
+	err := keys.Load(codec.Batch{Data: p, Len: 1})
+	return int(h.Of(keys.Prints[0].Hash)), err
+}
+
+// Default chooses the partitioner of a keyed operation on inputs as Spark does: the largest that
+// an input already has, unless it is far too small, and otherwise a hash. parallelism is zero unless set.
+func Default(parallelism int, inputs ...*lineage.Layout) Partitioner {
+	var existing Partitioner
+	most := 1
+	for _, in := range inputs {
+		most = max(most, in.Partitions)
+		if p, ok := in.Partitioner.(Partitioner); ok && (existing == nil || p.NumPartitions() > existing.NumPartitions()) {
+			existing = p
+		}
+	}
+	if parallelism == 0 {
+		parallelism = most
+	}
+	if existing != nil && (existing.NumPartitions() >= parallelism || 10*existing.NumPartitions() > most) {
+		return existing
+	}
+	return Hash(parallelism)
+}
+
+// totalBuckets is how many buckets a map task aims for: enough that each one's table fits in cache,
+// few enough that all their open blocks do.
+const totalBuckets = 512
+
+// BucketsFor returns how many buckets each of n partitions gets. It is a power of two.
+func BucketsFor(n int) int {
+	return 1 << (bits.Len(uint(min(max(totalBuckets/n, 1), totalBuckets/2))) - 1)
+}
+
+// Range places keys between sampled bounds, so that partitions are in order.
+type Range struct {
+	Ordering Ordering
+	// Buckets is how many finer ranges each partition has, for a sort.
+	Buckets int
+	// Bounds holds the greatest key of every bucket but the last, encoded.
+	Bounds     []byte
+	partitions int
+}
+
+// NumPartitions implements [lineage.Partitioner].
+func (r *Range) NumPartitions() int { return r.partitions }
+
+// Equal implements [lineage.Partitioner].
+func (r *Range) Equal(other lineage.Partitioner) bool {
+	o, ok := other.(*Range)
+	return ok && r.partitions == o.partitions && r.Ordering.same(&o.Ordering) && slices.Equal(r.Bounds, o.Bounds)
+}
+
+// Open implements [Partitioner].
+func (r *Range) Open(c *lineage.Call, record *codec.Type) Router {
+	route, shift := r.OpenBuckets(c, record), bits.TrailingZeros(uint(r.Buckets))
+	return func(b codec.Batch, _ []codec.Print, out []uint32) {
+		route(b, nil, out)
+		for i := range out {
+			out[i] >>= shift
+		}
+	}
+}
+
+// OpenBuckets is Open for a router to buckets.
+func (r *Range) OpenBuckets(c *lineage.Call, record *codec.Type) Router {
+	route, err := r.bucketRouter(r.Ordering.open(c), record)
+	c.Check(err)
+	return route
+}
+
+// Locate implements [Partitioner].
+func (r *Range) Locate(g *lineage.Graph, key *codec.Type, p unsafe.Pointer) (int, error) {
+	o, err := r.Ordering.inDriver(g)
+	if err != nil {
+		return 0, err
+	}
+	route, err := r.bucketRouter(o, key)
+	if err != nil {
+		return 0, err
+	}
+	var bucket [1]uint32
+	route(codec.Batch{Data: p, Len: 1}, nil, bucket[:])
+	return int(bucket[0]) / r.Buckets, nil
+}
+
+func (r *Range) bucketRouter(o order, record *codec.Type) (Router, error) {
+	key := r.Ordering.Key.Type()
+	bounds := r.Ordering.Key.NewVector().Resize(r.partitions*r.Buckets - 1)
+	if err := key.Decode(bounds, r.Bounds); err != nil {
+		return nil, err
+	}
+	limits, keys := o.rank(key), o.rank(record)
+	limits.load(bounds)
+	// Padded to a power of two, so that the search has no branch.
+	prefixes := slices.Repeat([]uint64{^uint64(0)}, 1<<bits.Len(uint(bounds.Len)))
+	for i := range bounds.Len {
+		prefixes[i] = limits.prefix(i, 0)
+	}
+	return func(b codec.Batch, _ []codec.Print, out []uint32) {
+		keys.load(b)
+		for i := range out {
+			prefix, at := keys.prefix(i, 0), uint64(0)
+			for step := uint64(len(prefixes)) / 2; step > 0; step /= 2 {
+				_, below := bits.Sub64(prefixes[at+step-1], prefix, 0)
+				at += step & -below
+			}
+			if prefixes[at] == prefix && !keys.exact {
+				at = uint64(searchFrom(int(at), bounds.Len, func(j int) bool { return compare(limits, j, keys, i) >= 0 }))
+			}
+			out[i] = uint32(at)
+		}
+	}, nil
+}
+
+// searchFrom returns the first index from lo on, and before hi, for which ok holds, or else hi.
+func searchFrom(lo, hi int, ok func(int) bool) int {
+	return lo + sort.Search(hi-lo, func(i int) bool { return ok(lo + i) })
+}

@@ -1,0 +1,195 @@
+package lineage
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/iskra-engine/iskra/internal/block"
+	"github.com/iskra-engine/iskra/internal/codec"
+	"github.com/iskra-engine/iskra/internal/shuffle"
+	"github.com/iskra-engine/iskra/internal/spool"
+	pb "github.com/iskra-engine/iskra/proto"
+)
+
+// Call is one step computing one partition, within a task.
+type Call struct {
+	*Task
+	Step      *Step
+	Partition int
+
+	contributions []*contribution
+}
+
+// compute runs a step's operator. Every batch passes one gate, which checks for cancellation and
+// keeps track of whose code is running, so that operators need do neither.
+func (t *Task) compute(step *Step, partition int, sink Sink) {
+	consumer := t.current
+	gate := func(b codec.Batch) {
+		t.Resume()
+		if b.Len > 0 {
+			t.current = consumer
+			sink(b)
+			t.current = step
+		}
+	}
+	if consumer == nil {
+		consumer = step
+	}
+	t.current = step
+	c := &Call{Task: t, Step: step, Partition: partition}
+	if step.Level == (block.Level{}) {
+		c.run(gate)
+	} else if !c.readCached(gate) {
+		c.runAndCache(gate)
+	}
+	t.current = consumer
+}
+
+func (c *Call) run(sink Sink) {
+	c.Step.Operator.Compute(c, sink)
+	c.Resume()
+	for _, contribution := range c.contributions {
+		contribution.complete = true
+	}
+}
+
+func (c *Call) readCached(sink Sink) bool {
+	found, err := c.Cache.Read(c.Step.ID, c.Partition, c.Step.Records, sink)
+	owner := spool.Owner{Kind: pb.Stored_STORED_CACHE, ID: c.Step.ID}
+	if err != nil {
+		c.Store.Remove(owner)
+		c.Fail(&shuffle.FetchError{Owner: owner, Executor: c.Fetcher.Self, Err: err})
+	}
+	for _, holder := range c.Launch.GetBlocks() {
+		if runs := holder.GetRuns(); !found && runs.GetOwner() == c.Step.ID && runs.GetIndexes()[0] == int64(c.Partition) {
+			r := c.fetch(c.Step.Records, []*pb.Holder{holder}, 0, 1)
+			defer r.Close()
+			r.Drain(0, sink)
+			return true
+		}
+	}
+	return found
+}
+
+func (c *Call) runAndCache(sink Sink) {
+	filler := c.Cache.Fill(c.Memory, c.Step.ID, c.Partition, c.Step.Records.Type(), c.Step.Level)
+	defer filler.Discard()
+	c.run(func(b codec.Batch) {
+		c.Check(filler.Add(b))
+		sink(b)
+	})
+	c.Check(filler.Finish())
+}
+
+// Read pushes a partition of a narrow input into sink.
+func (c *Call) Read(input, partition int, sink Sink) {
+	c.compute(c.Step.Inputs[input].Step, partition, sink)
+}
+
+// ReadWhile is Read that stops the input as soon as more returns false.
+func (c *Call) ReadWhile(input, partition int, more func(codec.Batch) bool) {
+	c.While(more, func(sink Sink) { c.Read(input, partition, sink) })
+}
+
+// While passes what read pushes to more, and unwinds read as soon as that returns false.
+func (c *Call) While(more func(codec.Batch) bool, read func(Sink)) {
+	var outer *stop // a coroutine is stopped while the task may be unwinding already
+	stop := new(stop)
+	c.Protect(func() {
+		read(func(b codec.Batch) {
+			if !more(b) {
+				outer, c.stopping = c.stopping, stop
+				c.Resume()
+			}
+		})
+	})
+	if c.stopping == stop {
+		c.stopping, c.current = outer, c.Step
+	}
+	c.Resume()
+}
+
+// Pull returns a partition of a narrow input batch by batch, and an empty batch at its end.
+// A batch lasts until the next is asked for. The caller must call stop.
+func (c *Call) Pull(input, partition int) (next func() codec.Batch, stop func()) {
+	pull, stop := iter.Pull(func(yield func(codec.Batch) bool) {
+		c.Protect(func() { c.ReadWhile(input, partition, yield) })
+	})
+	next = func() codec.Batch {
+		b, _ := pull()
+		c.current = c.Step
+		c.Resume()
+		return b
+	}
+	return next, stop
+}
+
+// Fetched is one partition of a shuffle, in buckets. The caller must Close it.
+type Fetched struct {
+	task   *Task
+	reader *shuffle.Reader
+}
+
+var errNoLocation = errors.New("it was not complete when the task was launched")
+
+// Fetch starts reading this partition of an input that is a shuffle.
+func (c *Call) Fetch(input int) *Fetched {
+	in := c.Step.Inputs[input]
+	for _, located := range c.inputs {
+		if located.GetShuffle() == in.Shuffle {
+			return c.fetch(in.Records, located.GetHolders(), c.Partition*in.Buckets, in.Buckets)
+		}
+	}
+	c.Fail(&shuffle.FetchError{Owner: spool.Owner{ID: in.Shuffle}, Err: errNoLocation})
+	return nil
+}
+
+func (t *Task) fetch(records codec.Records, holders []*pb.Holder, first, count int) *Fetched {
+	reader, err := t.Fetcher.Open(t.ctx, records, holders, first, count)
+	t.Check(err)
+	return &Fetched{t, reader}
+}
+
+// Next returns the next batch of a bucket, or an empty one at its end. Buckets must be read whole
+// and in order. The batch lasts until the next call.
+func (f *Fetched) Next(bucket int) codec.Batch {
+	f.task.Resume()
+	b, err := f.reader.Next(bucket)
+	f.task.Check(err)
+	return b
+}
+
+// Drain pushes a whole bucket into sink.
+func (f *Fetched) Drain(bucket int, sink Sink) {
+	for b := f.Next(bucket); b.Len > 0; b = f.Next(bucket) {
+		sink(b)
+	}
+}
+
+// Close ends the reading.
+func (f *Fetched) Close() {
+	f.task.Metrics.ShuffleReadBytes += f.reader.Bytes
+	f.task.Metrics.ShuffleReadRecords += f.reader.Records
+	f.reader.Close()
+}
+
+// Spool returns a writer that takes the task's execution memory, and spills when refused.
+// The caller must Discard it.
+func (t *Task) Spool(records *codec.Type, buckets int) *spool.Writer {
+	return spool.NewWriter(records, buckets, spool.Space{Task: t.Memory, Disk: t.Disk, Spilled: &t.Metrics.SpilledBytes})
+}
+
+// StoreOutput takes over run as the map task's output.
+func (t *Task) StoreOutput(run *spool.Run) {
+	err := context.Cause(t.ctx)
+	if err == nil && run.Bytes >= t.KeepOutputBelow {
+		err = run.Spill(nil)
+	}
+	if err != nil {
+		run.Free()
+		t.Fail(err)
+	}
+	t.digest, t.Metrics.ShuffleWriteBytes, t.Metrics.ShuffleWriteRecords = run.Digest, run.Bytes, run.Records
+	t.Store.Put(spool.Owner{Kind: pb.Stored_STORED_SHUFFLE, ID: t.plan.Shuffle}, t.Launch.GetTask(), run, nil)
+}

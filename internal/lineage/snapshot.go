@@ -1,0 +1,143 @@
+package lineage
+
+import (
+	"errors"
+	"reflect"
+
+	"github.com/docker/go-units"
+	"go.uber.org/zap"
+
+	"github.com/iskra-engine/iskra/internal/block"
+	"github.com/iskra-engine/iskra/internal/closure"
+)
+
+// inlineLimit is the most bytes that travel with each stage. More go once to each executor.
+const inlineLimit = 1 << 20
+
+// Bytes is data that an operator carries to its tasks.
+type Bytes struct {
+	inline []byte
+	blob   block.Blob
+	alive  closure.Handle // in the driver, the published blob
+}
+
+// Carry takes over data.
+func (g *Graph) Carry(data []byte) Bytes {
+	if len(data) <= inlineLimit {
+		return Bytes{inline: data}
+	}
+	return g.CarryApart(data)
+}
+
+// CarryApart is Carry for data that only the executors which ask for it should get.
+func (g *Graph) CarryApart(data []byte) Bytes {
+	p := g.Publish(data)
+	return Bytes{blob: p.Blob, alive: closure.Handle{Bound: p}}
+}
+
+// Bytes returns carried data, which must not be changed.
+func (t *Task) Bytes(b Bytes) []byte {
+	if b.blob.ID == 0 {
+		return b.inline
+	}
+	data, err := t.Blobs.Bytes(t.ctx, b.blob)
+	t.Check(err)
+	return data
+}
+
+// Snapshot is a user's function or value as it was when the operation was called, so that what the
+// program does later cannot change an RDD. The zero Snapshot is of nil.
+type Snapshot struct {
+	static  any // a function that captures nothing
+	payload Bytes
+	alive   closure.Handle // in the driver, the handles inside, which keep their broadcasts
+}
+
+// Snapshot copies v.
+func (g *Graph) Snapshot(origin Origin, v any) (Snapshot, error) {
+	if value := reflect.ValueOf(v); value.Kind() == reflect.Func {
+		if value.IsNil() {
+			return Snapshot{}, errors.New("the function is nil")
+		}
+		if closure.IsStatic(v) {
+			return Snapshot{static: v}, nil
+		}
+	}
+	payload, handles, err := closure.Marshal(v)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	if err := g.checkOwner(handles); err != nil {
+		return Snapshot{}, err
+	}
+	if len(payload) > inlineLimit {
+		g.Log.Warn("a function's captures are large, and every task makes its own copy; App.Broadcast shares one",
+			zap.Stringer("operation", origin), zap.String("size", units.BytesSize(float64(len(payload)))))
+	}
+	return Snapshot{payload: g.Carry(payload), alive: closure.Handle{Bound: handles}}, nil
+}
+
+// IsStatic reports whether the snapshot is of a function that captures nothing.
+func (s *Snapshot) IsStatic() bool { return s.static != nil }
+
+// Same reports whether two snapshots are certain to behave alike.
+func (s *Snapshot) Same(other *Snapshot) bool {
+	if s.static != nil || other.static != nil {
+		return s.static != nil && other.static != nil && reflect.ValueOf(s.static).Pointer() == reflect.ValueOf(other.static).Pointer()
+	}
+	return s.payload.blob == other.payload.blob && string(s.payload.inline) == string(other.payload.inline)
+}
+
+// Open returns the task's own copy of a snapshot, with its handles bound to this call.
+func (c *Call) Open(s *Snapshot) any {
+	if s.empty() {
+		return s.static
+	}
+	v, handles, err := closure.Unmarshal(c.Bytes(s.payload))
+	c.Check(err)
+	for _, h := range handles {
+		if shared, ok := h.Descriptor.(Shared); ok {
+			h.Bound = shared.Bind(c)
+		}
+	}
+	return v
+}
+
+// Open returns a copy of a snapshot for use in the driver.
+func (g *Graph) Open(s *Snapshot) (any, error) {
+	if s.empty() {
+		return s.static, nil
+	}
+	payload := s.payload.inline
+	if published, ok := s.payload.alive.Bound.(*Published); ok {
+		var err error
+		if payload, err = g.Blobs.Bytes(published.ID); err != nil {
+			return nil, err
+		}
+	}
+	v, handles, err := closure.Unmarshal(payload)
+	for i, h := range handles {
+		h.Bound = s.alive.Bound.([]*closure.Handle)[i].Bound
+	}
+	return v, err
+}
+
+func (s *Snapshot) empty() bool { return s.payload.inline == nil && s.payload.blob.ID == 0 }
+
+// Shared describes an accumulator, broadcast or resource: it is the Descriptor of a [closure.Handle].
+type Shared interface {
+	// Bind returns what stands for it in one operation's function, in one task.
+	Bind(c *Call) any
+}
+
+// Owned is the Bound of a handle in the driver.
+type Owned interface{ Graph() *Graph }
+
+func (g *Graph) checkOwner(handles []*closure.Handle) error {
+	for _, h := range handles {
+		if owned, ok := h.Bound.(Owned); ok && owned.Graph() != g {
+			return errors.New("it captures an accumulator, broadcast or resource of another App")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+// Package operator is the typed loops that call users' functions, and the sources, sinks and
+// structural operators around them. Each is a [lineage.Operator], or plugs into one of package keyed.
+//
+// Batches carry no type, so [Pair], [Both] and [Maybe] stand in for the types of package rdd, which
+// have the same layout. Whatever a user's function returns is detached at once from anything writable
+// that it points to, so the function may reuse its buffers and the next may change what it is given.
+package operator
+
+import (
+	"unsafe"
+
+	"github.com/iskra-engine/iskra/internal/codec"
+	"github.com/iskra-engine/iskra/internal/lineage"
+)
+
+// Pair has the layout of rdd.Pair.
+type Pair[K, V any] struct {
+	Key   K
+	Value V
+}
+
+// Both has the layout of rdd.Both.
+type Both[L, R any] struct {
+	Left  L
+	Right R
+}
+
+// Maybe has the layout of rdd.Maybe.
+type Maybe[T any] struct {
+	Value T
+	OK    bool
+}
+
+// User is a user's function, which an adapter may give the form that an operator takes.
+type User struct {
+	Snapshot lineage.Snapshot
+	Adapter  Adapter
+}
+
+// Adapter wraps a function, in the task.
+type Adapter interface{ Adapt(f any) any }
+
+func (u *User) open(c *lineage.Call) any { return u.adapt(c.Open(&u.Snapshot)) }
+
+func (u *User) adapt(f any) any {
+	if u.Adapter == nil {
+		return f
+	}
+	return u.Adapter.Adapt(f)
+}
+
+// An outlet gathers records that come one at a time into batches.
+type outlet struct {
+	data     unsafe.Pointer
+	n, pause int // attend is due when n reaches pause
+	limit    int
+	typ      *codec.Type
+	buffer   codec.Vector
+	copier   codec.Copier
+	detach   bool
+	sink     lineage.Sink
+}
+
+// newOutlet returns an outlet for what a user's function gives.
+func newOutlet(c *lineage.Call, sink lineage.Sink) *outlet {
+	return outletOf(c.Step.Records, c.Step.Records.Type().Mutable(), sink)
+}
+
+func outletOf(records codec.Records, detach bool, sink lineage.Sink) *outlet {
+	o := &outlet{typ: records.Type(), buffer: records.NewVector(), detach: detach, sink: sink}
+	o.restart(min(o.typ.NextLimit(codec.Batch{}, 0), 64)) // many tasks emit almost nothing
+	return o
+}
+
+func (o *outlet) restart(limit int) {
+	o.data, o.n, o.pause, o.limit = o.buffer.Resize(limit).Data, 0, limit, limit
+	if o.detach {
+		o.pause = 1
+	}
+}
+
+func emit[U any](o *outlet, record U) {
+	*(*U)(unsafe.Add(o.data, uintptr(o.n)*unsafe.Sizeof(record))) = record
+	if o.n++; o.n == o.pause {
+		o.attend()
+	}
+}
+
+func (o *outlet) attend() {
+	if o.detach {
+		o.copier.Detach(o.typ, o.typ.At(codec.Batch{Data: o.data}, o.n-1))
+		o.pause++
+	}
+	if o.n == o.limit {
+		o.flush()
+	}
+}
+
+func (o *outlet) flush() {
+	if o.n == 0 {
+		return
+	}
+	b := codec.Batch{Data: o.data, Len: o.n}
+	limit := o.typ.NextLimit(b, o.limit)
+	defer o.restart(limit) // even when the sink unwinds, in case the user's code recovers and emits again
+	o.sink(b)
+}
+
+// mapBatches makes one record from each of the first input's. fill writes out from in, which is as long.
+// With detach, it is given one record at a time.
+func mapBatches(c *lineage.Call, sink lineage.Sink, detach bool, fill func(in, out codec.Batch)) {
+	from, to, buffer := c.Step.Inputs[0].Records.Type(), c.Step.Records.Type(), c.Step.Records.NewVector()
+	detach = detach && to.Mutable()
+	limit := to.NextLimit(codec.Batch{}, 0)
+	var copier codec.Copier
+	c.Read(0, c.Partition, func(in codec.Batch) {
+		for lo := 0; lo < in.Len; {
+			out := buffer.Resize(min(in.Len-lo, limit))
+			if !detach {
+				fill(from.Slice(in, lo, lo+out.Len), out)
+			}
+			for i := 0; detach && i < out.Len; i++ {
+				fill(from.Slice(in, lo+i, lo+i+1), to.Slice(out, i, i+1))
+				copier.Detach(to, to.At(out, i))
+			}
+			lo, limit = lo+out.Len, to.NextLimit(out, limit)
+			sink(out)
+		}
+	})
+}
+
+// both types the arguments of a fill function, in a way that spares its loop the bounds checks.
+func both[T, U any](in, out codec.Batch) ([]T, []U) {
+	return codec.Rows[T](in), codec.Rows[U](out)[:in.Len]
+}
