@@ -32,9 +32,8 @@ type replica struct {
 	done    chan struct{}
 	err     error
 
-	decode  sync.Once
-	decoded any
-	invalid error
+	decoding sync.Mutex
+	decoded  any
 }
 
 // LocalBlobs returns the blobs of an executor inside the driver.
@@ -112,14 +111,18 @@ func (b *Blobs) Bytes(ctx context.Context, blob Blob) ([]byte, error) {
 	return r.data, nil
 }
 
-// Value returns what decode makes of a blob. Only the first caller's decode runs.
+// Value returns what decode makes of a blob. Once a decode has succeeded, no other runs.
 func (b *Blobs) Value(ctx context.Context, blob Blob, decode func([]byte) (any, error)) (any, error) {
 	r, err := b.get(ctx, blob)
 	if err != nil {
 		return nil, err
 	}
-	r.decode.Do(func() { r.decoded, r.invalid = decode(r.data) })
-	return r.decoded, r.invalid
+	r.decoding.Lock()
+	defer r.decoding.Unlock()
+	if r.decoded == nil {
+		r.decoded, err = decode(r.data)
+	}
+	return r.decoded, err
 }
 
 // Remove forgets this executor's copy.

@@ -19,7 +19,7 @@ func (t *Type) Decode(into Batch, data []byte) (err error) {
 	defer t.catch("decode", &err)
 	d := decoder{data: data}
 	d.readRun(t, into.Data, into.Len)
-	if d.at != len(data) {
+	if d.at != len(d.data) {
 		fail(ErrMalformed)
 	}
 	return nil

@@ -51,7 +51,7 @@ func appendTime(dst []byte, p unsafe.Pointer, withZone bool) []byte {
 		return dst
 	case t.Location() == time.UTC:
 		return append(dst, utcZone)
-	case t.Location() == time.Local: //nolint:gosmopolitan // a local time stays local
+	case t.Location() == time.Local:
 		return append(dst, localZone)
 	}
 	form := byte(namedZone)

@@ -18,6 +18,8 @@ type Exchange struct {
 	Buckets int
 	// Sorted says that buckets are a Range's finer ranges, not ranges of hashes.
 	Sorted bool
+	// Always says to shuffle even an input that has the partitioner, which is then for another key.
+	Always bool
 	// Combiner, if set, merges records with equal keys on the way in.
 	Combiner Combiner
 
@@ -27,7 +29,7 @@ type Exchange struct {
 // Connect makes n read parent through e. records is what e writes: the parent's, or the combiner's.
 func (e *Exchange) Connect(n, parent *lineage.Node, records codec.Records) scheduler.Dependency {
 	e.records = records
-	if !e.Sorted && e.Partitioner.Equal(parent.Layout().Partitioner) {
+	if !e.Always && e.Partitioner.Equal(parent.Layout().Partitioner) {
 		return lineage.Narrow(parent)
 	}
 	return n.ShuffleFrom(parent, e, records, e.Buckets)

@@ -70,6 +70,7 @@ type Node struct {
 	mu       sync.Mutex
 	pending  *pending // nil once settled
 	everKept bool
+	label    string
 }
 
 // pending is what a node needs only until it is settled.
@@ -187,6 +188,20 @@ func (n *Node) Unpersist() {
 	if n.level.Swap(nil) != nil {
 		n.Graph.Driver.Free(pb.Stored_STORED_CACHE, n.id)
 	}
+}
+
+// SetLabel names n in descriptions.
+func (n *Node) SetLabel(label string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.label = label
+}
+
+// Label returns what SetLabel has set.
+func (n *Node) Label() string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.label
 }
 
 // Narrow is a dependency of each partition on the parent's of the same number.

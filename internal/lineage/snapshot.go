@@ -9,6 +9,7 @@ import (
 
 	"github.com/iskra-engine/iskra/internal/block"
 	"github.com/iskra-engine/iskra/internal/closure"
+	pb "github.com/iskra-engine/iskra/proto"
 )
 
 // inlineLimit is the most bytes that travel with each stage. More go once to each executor.
@@ -63,11 +64,8 @@ func (g *Graph) Snapshot(origin Origin, v any) (Snapshot, error) {
 			return Snapshot{static: v}, nil
 		}
 	}
-	payload, handles, err := closure.Marshal(v)
+	payload, handles, err := g.marshal(v)
 	if err != nil {
-		return Snapshot{}, err
-	}
-	if err := g.checkOwner(handles); err != nil {
 		return Snapshot{}, err
 	}
 	if len(payload) > inlineLimit {
@@ -76,6 +74,23 @@ func (g *Graph) Snapshot(origin Origin, v any) (Snapshot, error) {
 	}
 	return Snapshot{payload: g.Carry(payload), alive: closure.Handle{Bound: handles}}, nil
 }
+
+// Share is Snapshot for a value that an executor's tasks all read, with [Call.OpenShared].
+func (g *Graph) Share(v any) (Snapshot, error) {
+	payload, handles, err := g.marshal(v)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	for _, h := range handles {
+		if _, ok := h.Descriptor.(PerTask); ok {
+			return Snapshot{}, errors.New("it holds an accumulator, which a function must capture directly")
+		}
+	}
+	return Snapshot{payload: g.CarryApart(payload), alive: closure.Handle{Bound: handles}}, nil
+}
+
+// Destroy frees a shared snapshot now. Tasks that still need it fail.
+func (g *Graph) Destroy(s *Snapshot) { g.Driver.Free(pb.Stored_STORED_BLOB, s.payload.blob.ID) }
 
 // IsStatic reports whether the snapshot is of a function that captures nothing.
 func (s *Snapshot) IsStatic() bool { return s.static != nil }
@@ -93,14 +108,26 @@ func (c *Call) Open(s *Snapshot) any {
 	if s.empty() {
 		return s.static
 	}
-	v, handles, err := closure.Unmarshal(c.Bytes(s.payload))
+	v, err := c.decode(c.Bytes(s.payload))
 	c.Check(err)
+	return v
+}
+
+// OpenShared returns the executor's one copy of a snapshot from [Graph.Share].
+func (c *Call) OpenShared(s *Snapshot) any {
+	v, err := c.Blobs.Value(c.ctx, s.payload.blob, c.decode)
+	c.Check(err)
+	return v
+}
+
+func (c *Call) decode(payload []byte) (any, error) {
+	v, handles, err := closure.Unmarshal(payload)
 	for _, h := range handles {
 		if shared, ok := h.Descriptor.(Shared); ok {
 			h.Bound = shared.Bind(c)
 		}
 	}
-	return v
+	return v, err
 }
 
 // Open returns a copy of a snapshot for use in the driver.
@@ -130,14 +157,21 @@ type Shared interface {
 	Bind(c *Call) any
 }
 
-// Owned is the Bound of a handle in the driver.
-type Owned interface{ Graph() *Graph }
+// PerTask marks a Shared whose binding belongs to one task.
+type PerTask interface{ PerTask() }
 
-func (g *Graph) checkOwner(handles []*closure.Handle) error {
+// Owned is the Bound of a Shared's handle in the driver.
+type Owned interface {
+	// Usable says why g's tasks cannot use it.
+	Usable(g *Graph) error
+}
+
+func (g *Graph) marshal(v any) ([]byte, []*closure.Handle, error) {
+	payload, handles, err := closure.Marshal(v)
 	for _, h := range handles {
-		if owned, ok := h.Bound.(Owned); ok && owned.Graph() != g {
-			return errors.New("it captures an accumulator, broadcast or resource of another App")
+		if owned, ok := h.Bound.(Owned); ok && err == nil {
+			err = owned.Usable(g)
 		}
 	}
-	return nil
+	return payload, handles, err
 }

@@ -34,7 +34,7 @@ const (
 func (op *Pipe) Compute(c *lineage.Call, sink lineage.Sink) {
 	ctx, cancel := context.WithCancel(c.Context())
 	defer cancel()
-	cmd := exec.CommandContext(ctx, op.Command[0], op.Command[1:]...) //nolint:gosec // running it is the operation
+	cmd := exec.CommandContext(ctx, op.Command[0], op.Command[1:]...)
 	cmd.Env = append(append(os.Environ(), "ISKRA_PARTITION="+strconv.Itoa(c.Partition)), op.Env...)
 	var err error
 	cmd.Dir, err = c.Files.Dir(ctx)

@@ -1,0 +1,106 @@
+package rdd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/iskra-engine/iskra/internal/executor"
+	"github.com/iskra-engine/iskra/internal/memory"
+	"github.com/iskra-engine/iskra/internal/transport"
+)
+
+// role is what this process is. It is set once, by Init.
+var role atomic.Int32
+
+const (
+	undecided = iota
+	driverRole
+	executorRole
+)
+
+// Init is Main's first half, for servers and TestMain: it returns in the driver and never in an executor.
+// Executors run the same binary with the same arguments, so what comes before Init happens in every process.
+func Init() {
+	assignment, err := transport.TakeAssignment()
+	if err != nil {
+		exit(err)
+	}
+	if assignment == nil {
+		role.CompareAndSwap(undecided, driverRole)
+		return
+	}
+	role.Store(executorRole)
+	if err := executor.Serve(assignment); err != nil {
+		exit(fmt.Errorf("executor %s: %w", assignment.GetExecutor(), err))
+	}
+	os.Exit(0)
+}
+
+func exit(err error) {
+	fmt.Fprintln(os.Stderr, "iskra:", err)
+	os.Exit(1)
+}
+
+// After Ctrl-C, run has this long to return, and then the App this long to close.
+const interruptGrace = 400 * time.Millisecond
+
+// Main runs an application. In the driver it opens an App from the submitted configuration, calls run,
+// cancels ctx on SIGINT or SIGTERM, and exits 1 with the error if run fails. In an executor it serves
+// tasks and never returns. Whatever main does before Main happens in every process.
+//
+// After SIGINT, the process exits with 130 within a second even if run has not returned.
+// After SIGTERM, run may take its time, until a second signal.
+func Main(run func(ctx context.Context, app *App) error) {
+	Init()
+	if err := runMain(run); err != nil {
+		exit(err)
+	}
+}
+
+func runMain(run func(context.Context, *App) error) (err error) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	defer signal.Stop(signals)
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	app, err := NewApp(ctx, nil)
+	if err != nil {
+		return err
+	}
+	living, end := context.WithCancel(context.Background())
+	defer end()
+	defer func() { err = errors.Join(err, app.Close()) }()
+	go memory.Shared(memory.DriverRegions(app.graph().Settings)).Govern(living)
+	go func() {
+		for first := true; ; first = false {
+			select {
+			case <-living.Done():
+				return
+			case s := <-signals:
+				cancel(fmt.Errorf("stopped by a signal (%v): %w", s, context.Canceled))
+				if s == syscall.SIGINT || !first {
+					forceExit(living, app, s.(syscall.Signal))
+				}
+			}
+		}
+	}()
+	return run(ctx, app)
+}
+
+func forceExit(living context.Context, app *App, s syscall.Signal) {
+	select {
+	case <-living.Done():
+		return
+	case <-time.After(interruptGrace):
+	}
+	exit := func() { os.Exit(128 + int(s)) }
+	time.AfterFunc(interruptGrace, exit) // executors that outlast it find their driver gone
+	_ = app.Close()                      // nobody is left to hear of an error
+	exit()
+}

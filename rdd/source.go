@@ -1,0 +1,84 @@
+package rdd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/iskra-engine/iskra/internal/codec"
+	"github.com/iskra-engine/iskra/internal/conf"
+	"github.com/iskra-engine/iskra/internal/format"
+	"github.com/iskra-engine/iskra/internal/lineage"
+	"github.com/iskra-engine/iskra/internal/operator"
+)
+
+func (o *operation) source(records codec.Records, partitions int, op lineage.Operator) *lineage.Node {
+	return o.node(records, func(context.Context, *lineage.Node) (lineage.Layout, error) {
+		return lineage.Layout{Partitions: partitions, Operator: op}, nil
+	})
+}
+
+// Parallelize distributes a copy of items. Partition i of n holds items[i*len/n : (i+1)*len/n].
+func (a *App) Parallelize[T any](items []T, opts ...Option) RDD[T] {
+	return rddAt[T](a.begin("Parallelize").with(opts, partitionsOption).collection(codec.RecordsOf[T](), codec.BatchOf(items)))
+}
+
+func (o *operation) collection(records codec.Records, items codec.Batch) *lineage.Node {
+	n := cmp.Or(o.partitions, o.graph.Parallelism)
+	var op *operator.Collection
+	if o.encodable(records); o.err == nil {
+		op, o.err = operator.NewCollection(o.graph, records.Type(), items, n)
+	}
+	return o.source(records, n, op)
+}
+
+// Empty has no records and no partitions. It is the one call whose type must be written: app.Empty[int]().
+func (a *App) Empty[T any]() RDD[T] {
+	return rddAt[T](a.begin("Empty").source(codec.RecordsOf[T](), 0, operator.Pass{}))
+}
+
+// Range holds start, start+1, ... end-1, or with [Step] other steps from start towards end.
+func (a *App) Range(start, end int64, opts ...Option) RDD[int64] {
+	o := a.begin("Range")
+	o.step = 1
+	o.with(opts, partitionsOption, stepOption)
+	op := &operator.Range{Start: start, Step: o.step, Partitions: cmp.Or(o.partitions, o.graph.Parallelism)}
+	switch {
+	case o.step == 0:
+		o.fail(errors.New("the step is 0"))
+	case o.step > 0 && start < end:
+		op.Count = (uint64(end-start)-1)/uint64(o.step) + 1
+	case o.step < 0 && start > end:
+		op.Count = (uint64(start-end)-1)/uint64(-o.step) + 1
+	}
+	return rddAt[int64](o.source(codec.RecordsOf[int64](), op.Partitions, op))
+}
+
+// TextFile holds the lines of a file, directory, glob or comma-separated list of them.
+//
+// Lines end with LF, CRLF or CR, and a leading byte-order mark is dropped. Files that end in .gz,
+// .bz2 or .zst are decompressed. In a directory or glob, names that start with "_" or "." are skipped.
+// The first action lists the files; a file that changes after that fails the job.
+func (a *App) TextFile(path string, opts ...Option) RDD[string] {
+	return rddAt[string](a.begin("TextFile").with(opts, partitionsOption).text(path, codec.RecordsOf[string](), false))
+}
+
+// Line is a line of text and where it came from.
+type Line struct {
+	Path   string
+	Offset int64 // of its first byte; in a compressed file, after decompression
+	Text   string
+}
+
+// TextLines is TextFile with each line's origin.
+func (a *App) TextLines(path string, opts ...Option) RDD[Line] {
+	return rddAt[Line](a.begin("TextLines").with(opts, partitionsOption).text(path, codec.RecordsOf[Line](), true))
+}
+
+func (o *operation) text(path string, records codec.Records, origins bool) *lineage.Node {
+	least, maxBytes := cmp.Or(o.partitions, min(o.graph.Parallelism, 2)), conf.MaxSplitBytes.Get(o.graph.Settings)
+	return o.node(records, func(ctx context.Context, _ *lineage.Node) (lineage.Layout, error) {
+		splits, err := format.Splits(ctx, path, least, maxBytes)
+		return lineage.Layout{Partitions: len(splits), Operator: &operator.Text{Splits: splits, Origins: origins}}, err
+	})
+}
