@@ -5,9 +5,10 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/iskra/tools
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
 BUF := $(TOOLS)/buf-v1.75.0/buf
 PYSPARK := $(TOOLS)/pyspark-4.1.2
+SPARK := $(if $(SPARK_HOME),,$(PYSPARK))
 export SPARK_HOME ?= $(PYSPARK)/pyspark
 
-.PHONY: build demo test test-integration lint proto bench
+.PHONY: build demo test test-integration lint proto bench bench-memory bench-recovery chaos oracle
 
 build:
 	go build -o bin/ ./cmd/iskra
@@ -29,8 +30,22 @@ proto: $(BUF)
 	cd proto && PATH="$(dir $(BUF)):$$PATH" buf generate
 
 # SCALE, WORKLOADS, ENGINES, MASTER, SEED and REPS narrow or vary it: see docs/performance.md.
-bench: $(if $(filter-out $(PYSPARK)/pyspark,$(SPARK_HOME)),,$(PYSPARK))
+bench: $(SPARK)
 	go run ./internal/bench
+
+bench-memory:
+	go run ./internal/bench/memory
+
+bench-recovery:
+	go run ./internal/bench/recovery
+
+RUNS ?= 200
+chaos:
+	CHAOS_RUNS=$(RUNS) go test -tags integration -count=1 -timeout 60m -v -run TestChaos ./test/integration/chaos
+
+# Asks real Spark for the answers that test/oracle compares with.
+oracle: $(SPARK)
+	python3 test/oracle/oracle.py
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0

@@ -76,7 +76,7 @@ func runMain(run func(context.Context, *App) error) (err error) {
 	living, end := context.WithCancel(context.Background())
 	defer end()
 	defer func() { err = errors.Join(err, app.Close()) }()
-	go memory.Shared(memory.DriverRegions(app.graph().Settings)).Govern(living)
+	go memory.Shared(memory.DriverRegions(app.graph().Settings)).Govern(living, app.graph().Log)
 	go func() {
 		for first := true; ; first = false {
 			select {

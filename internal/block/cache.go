@@ -12,6 +12,8 @@ import (
 // Level says where an RDD's partitions are kept. The zero Level keeps nothing.
 type Level struct {
 	Memory, Disk bool
+	// Replicas is how many more executors keep a copy of each partition.
+	Replicas int
 }
 
 // Cache keeps partitions on one executor, encoded, so that they are counted exactly, never scanned

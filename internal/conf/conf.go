@@ -1,6 +1,6 @@
 // Package conf declares Iskra's settings under Spark's keys, and validates what users give.
 //
-// Each key is declared once, in keys.go, with its type, default and help. [Parse] checks every
+// Each key is declared once, in a keys file, with its type, default and help. [Parse] checks every
 // value up front, so reading a key from [Settings] cannot fail.
 package conf
 

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/docker/go-units"
-
 	"github.com/iskra-engine/iskra/internal/block"
 	"github.com/iskra-engine/iskra/internal/conf"
 	"github.com/iskra-engine/iskra/internal/lineage"
@@ -55,8 +53,7 @@ func newExecutor(a *pb.Assignment, settings conf.Settings, manager *memory.Manag
 		Cache: &block.Cache{Store: store, Memory: manager, Disk: disk, Report: func(change *pb.BlockChange) {
 			e.notify(&pb.Report{Kind: &pb.Report_Block{Block: change}})
 		}},
-		// A task may have two working sets at once, while half of memory is cached and it fills a spool.
-		WorkingSet: min(max(manager.Regions().Unified/(8*int64(a.GetCores())), 256*units.KiB), 64*units.MiB),
+		WorkingSet: manager.Regions().WorkingSet(int(a.GetCores())),
 	}
 	return e
 }

@@ -158,6 +158,9 @@ func (n *Node) Hosts() func(int) []string { return n.Layout().Hosts }
 // Cached implements [scheduler.RDD].
 func (n *Node) Cached() bool { return n.level.Load() != nil }
 
+// Replicas is how many more executors should keep a copy of each cached partition.
+func (n *Node) Replicas() int { return n.Level().Replicas }
+
 // Level says where n's partitions are kept.
 func (n *Node) Level() block.Level {
 	if level := n.level.Load(); level != nil {

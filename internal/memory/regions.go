@@ -66,3 +66,9 @@ func divide(size int64, s conf.Settings) Regions {
 
 // Usable is what the user and unified regions share.
 func (r Regions) Usable() int64 { return r.Memory - r.Reserved }
+
+// WorkingSet is the most that one table or sort buffer takes in a process with so many slots.
+// A task may have two at once, while half of memory is cached and it fills a spool.
+func (r Regions) WorkingSet(slots int) int64 {
+	return min(max(r.Unified/(8*int64(slots)), 256*units.KiB), 64*units.MiB)
+}

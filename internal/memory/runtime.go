@@ -5,6 +5,8 @@ import (
 	"os"
 	"runtime/debug"
 	"time"
+
+	"go.uber.org/zap"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 // Govern keeps the Go heap within what m's pages leave of the process's memory, until ctx ends.
 // It changes process-wide settings, so only a process that Iskra owns may call it.
 // GOGC and GOMEMLIMIT in the environment win.
-func (m *Manager) Govern(ctx context.Context) {
+func (m *Manager) Govern(ctx context.Context, log *zap.Logger) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
@@ -31,6 +33,7 @@ func (m *Manager) Govern(ctx context.Context) {
 		limit := m.regions.Memory - m.Usage().Mapped
 		if step := m.regions.Memory / 64; limit > current+step || limit < current-step {
 			debug.SetMemoryLimit(limit)
+			log.Debug("set the heap limit", zap.Int64("bytes", limit))
 			current = limit
 		}
 		select {
