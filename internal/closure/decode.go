@@ -90,7 +90,7 @@ func (d *decoder) readLinks(maps []pendingMap) {
 		}
 		switch a, b := d.number(), d.number(); kind {
 		case toImage:
-			check(d.im.Has(uintptr(d.im.Pointer(a))))
+			check(d.im.Has(d.im.Address(a)))
 			*slot = d.im.Pointer(a)
 		case toMap:
 			check(a >= 0 && a < int64(len(maps)))

@@ -20,6 +20,9 @@ type block struct {
 	contents []byte // nil where the record codec writes all of it
 }
 
+// isEncoded reports whether the record codec writes all of b. A closure is visited capture by capture, whatever its type.
+func (b *block) isEncoded() bool { return b.code == 0 && policyOf(b.elem).action == encodeAs }
+
 // blocks is in the order of addresses.
 type blocks []*block
 
@@ -40,13 +43,13 @@ func (w *walker) mergeRegions() (blocks, error) {
 			elem, n = elem.Elem(), n*elem.Len()
 		}
 		if last := len(merged) - 1; last < 0 || uintptr(r.start)-uintptr(merged[last].start) >= merged[last].size() {
-			merged = append(merged, &block{region: region{start: r.start, elem: elem, n: n}, number: -1})
+			merged = append(merged, &block{region: region{start: r.start, elem: elem, n: n, code: r.code}, number: -1})
 		}
 		b := merged[len(merged)-1]
 		if off := uintptr(r.start) - uintptr(b.start); off+r.size() > b.size() {
 			if off%elem.Size() != 0 || !fits(elem, b.elem, 0) && !fits(b.elem, elem, 0) {
 				w.current = r
-				return nil, w.refusal(r.start, r.elem, "it overlaps a "+b.elem.String())
+				return nil, w.refusal(r.start, r.elem, "unsafe code has made it overlap "+article(b.elem))
 			}
 			b.n = int(off/elem.Size()) + n
 		}
@@ -113,7 +116,7 @@ func (e *encoder) putBlocks() {
 		if b, _ := e.blocks.locate(r.start); b.number < 0 {
 			b.number, ordered = len(ordered), append(ordered, b)
 			size += 3 * binary.MaxVarintLen64
-			if policyOf(b.elem).action != encodeAs {
+			if !b.isEncoded() {
 				size += b.size()
 			}
 		}
@@ -123,7 +126,7 @@ func (e *encoder) putBlocks() {
 	for _, b := range ordered {
 		e.putType(b.elem)
 		e.put(int64(b.n))
-		if policyOf(b.elem).action == encodeAs {
+		if b.isEncoded() {
 			e.putBytes(nil)
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
@@ -130,7 +131,7 @@ func allocatedClosure(im *image.Image, callee uintptr, first, second value) (t r
 
 func position(pc uintptr) string {
 	file, line := runtime.FuncForPC(pc).FileLine(pc)
-	return fmt.Sprintf("%s:%d", file, line)
+	return fmt.Sprintf("%s:%d", filepath.Base(file), line)
 }
 
 //go:noinline

@@ -16,7 +16,7 @@ type policy struct {
 	action     action
 	fields     []reflect.StructField // the fields that are not plain bytes
 	elem       reflect.Type          // followAs: the type pointed to; encodeAs: the type to encode
-	reason     string                // refuse: what to do instead
+	reason     string                // refuse: what to do instead, if not makeInTask
 	incidental bool                  // Fingerprint leaves it out
 }
 
@@ -34,12 +34,18 @@ const (
 	unbind                      // a Handle
 )
 
-const openInTask = "open it in the task, or once for each executor with App.PerExecutor"
+const (
+	openInTask     = "open it in the task, or once for each executor with App.PerExecutor"
+	useTaskContext = "use the task's own context, from Task.Context"
+	makeInTask     = "make it in the task, or once for each executor with App.PerExecutor"
+)
 
 // refusedTypes stand for a resource of this process, or point at more than their type declares.
 var refusedTypes = map[string]string{
 	"net.Conn": openInTask, "net.netFD": openInTask, "os.File": openInTask, "os.Process": openInTask, "poll.FD": openInTask,
-	"sql.DB": openInTask, "context.cancelCtx": "use the task's own, from Task.Context",
+	"net.TCPConn": openInTask, "net.UDPConn": openInTask, "net.UnixConn": openInTask, "net.TCPListener": openInTask,
+	"tls.Conn": openInTask, "grpc.ClientConn": openInTask, "sql.DB": openInTask,
+	"context.cancelCtx": useTaskContext, "context.timerCtx": useTaskContext, "signal.signalCtx": useTaskContext,
 	"time.Timer": "", "time.Ticker": "", "sync.Map": "", "sync.Cond": "", "sync.WaitGroup": "", "maphash.Seed": "",
 	"reflect.rtype": "", "reflect.Value": "", "slog.stringptr": "", "slog.groupptr": "",
 }
@@ -60,7 +66,7 @@ func newPolicy(t reflect.Type) *policy {
 	case t.Size() == 0, kind <= reflect.Complex128:
 		return &policy{action: copyBytes}
 	case kind == reflect.Chan:
-		return &policy{action: refuse, reason: "a channel does not reach other processes; return records or use an accumulator"}
+		return &policy{action: refuse, reason: "return records from the function, or add to an accumulator"}
 	case refused, kind == reflect.UnsafePointer:
 		return &policy{action: refuse, reason: reason}
 	case kind == reflect.String:
@@ -81,6 +87,8 @@ func newStructPolicy(t reflect.Type) *policy {
 	switch first, last := t.Field(0), t.Field(t.NumField()-1); {
 	case first.Type == reflect.TypeFor[DriverOnly]():
 		return &policy{action: refuse, reason: first.Tag.Get("why")}
+	case first.Anonymous && t.NumField() == 1 && policyOf(first.Type).action == refuse: // so that errors name the outer type
+		return policyOf(first.Type)
 	case t == reflect.TypeFor[Handle]():
 		return &policy{action: unbind, fields: []reflect.StructField{first}, incidental: true}
 	case is(reflect.TypeFor[sync.Mutex]()), is(reflect.TypeFor[sync.RWMutex]()):

@@ -206,7 +206,7 @@ func (w *walker) visitReference(p, target unsafe.Pointer, t reflect.Type) error 
 		code := *(*uintptr)(target)
 		l := layoutOf(w.im, code)
 		if err := cmp.Or(selfTest(), l.err); err != nil {
-			return w.refusal(p, t, describeFunc(w.im, code)+": "+err.Error())
+			return w.refusal(p, t, "call it from a function literal that makes it, or use rdd.Bind ("+describeFunc(w.im, code)+": "+err.Error()+")")
 		}
 		w.copyTarget(region{slot: p, start: target, elem: l.typ, n: 1, code: code})
 	case isErasedPointer(t):
@@ -227,7 +227,7 @@ func (w *walker) visitInterface(p unsafe.Pointer, t reflect.Type) error {
 	concrete, head, data := v.Type(), image.Words(p)[0], unsafe.Add(p, wordSize)
 	offset, compiled := w.im.TypeOffset(concrete)
 	if !compiled {
-		return w.refusal(p, concrete, "the type is made at run time")
+		return w.refusal(p, concrete, "reflect made its type at run time, so declare the type in source")
 	}
 	if w.im.Has(uintptr(head)) {
 		w.linkImage(p, head)

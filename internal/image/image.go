@@ -162,7 +162,12 @@ func (im *Image) IsVariable(addr uintptr) bool { return im.Has(addr) && within(i
 // Offset turns an address in the binary into a number that means the same in every process.
 func (im *Image) Offset(addr uintptr) int64 { return int64(addr - uintptr(unsafe.Pointer(&anchor))) }
 
-// Pointer is the inverse of Offset.
+// Address is the inverse of Offset.
+func (im *Image) Address(offset int64) uintptr {
+	return uintptr(unsafe.Pointer(&anchor)) + uintptr(offset)
+}
+
+// Pointer is Address for an offset that is known to lie in the binary.
 //
 //go:nocheckptr
 func (im *Image) Pointer(offset int64) unsafe.Pointer {

@@ -49,12 +49,11 @@ func (im *Image) TypeOffset(t reflect.Type) (offset int64, ok bool) {
 
 // TypeAt is the inverse of TypeOffset.
 func (im *Image) TypeAt(offset int64) (t reflect.Type, ok bool) {
-	p := im.Pointer(offset)
-	if !im.IsType(uintptr(p)) {
+	if !im.IsType(im.Address(offset)) {
 		return nil, false
 	}
 	var v any
-	Words(unsafe.Pointer(&v))[0] = p
+	Words(unsafe.Pointer(&v))[0] = im.Pointer(offset)
 	return reflect.TypeOf(v), true
 }
 
