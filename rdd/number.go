@@ -44,6 +44,7 @@ func (s Summary) Stdev() float64 { return math.Sqrt(s.Variance()) }
 // SampleStdev is the square root of SampleVariance.
 func (s Summary) SampleStdev() float64 { return math.Sqrt(s.SampleVariance()) }
 
+// String lists the count, mean, standard deviation and extremes.
 func (s Summary) String() string {
 	return fmt.Sprintf("(count: %d, mean: %g, stdev: %g, min: %g, max: %g)", s.Count, s.Mean, s.Stdev(), s.Min, s.Max)
 }

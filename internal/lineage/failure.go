@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -96,24 +97,24 @@ func isEngine(frame runtime.Frame) bool {
 		(strings.HasPrefix(rest, "internal/") || strings.HasPrefix(rest, "rdd."))
 }
 
-// userStack lists the user's frames. If the panic was the engine's own, it lists those instead.
+// userStack lists the frames of the user's code that the engine has called.
+// If there are none, the panic was the engine's own, and it lists those instead.
 func userStack() string {
 	var pcs [128]uintptr
-	var user, engine strings.Builder
+	var user, engine, pending string // pending frames count once an engine frame is found to have called them
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs[:])])
 	for frame, more := frames.Next(); more; frame, more = frames.Next() {
-		to := &user
+		line := fmt.Sprintf("\n\t%s\n\t\t%s:%d", frame.Function, frame.File, frame.Line)
 		if isEngine(frame) {
-			to = &engine
-		}
-		if !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "iter.") {
-			fmt.Fprintf(to, "\n\t%s\n\t\t%s:%d", frame.Function, frame.File, frame.Line)
+			user, engine, pending = user+pending, engine+line, ""
+		} else if !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "iter.") {
+			pending += line
 		}
 	}
-	if user.Len() == 0 {
-		return engine.String()
+	if full := pcs[len(pcs)-1] != 0; full { // the engine's frame may lie beyond what was read
+		user += pending
 	}
-	return user.String()
+	return cmp.Or(user, engine)
 }
 
 // Caller returns the user's call to the operation of the given name.
