@@ -12,6 +12,10 @@ import (
 // Level says where an RDD's partitions are kept. The zero Level keeps nothing.
 type Level struct {
 	Memory, Disk bool
+	// OffHeap says that the memory is that of the off-heap region.
+	OffHeap bool
+	// Serialized is only remembered: every level keeps records encoded.
+	Serialized bool
 	// Replicas is how many more executors keep a copy of each partition.
 	Replicas int
 }
@@ -36,9 +40,9 @@ func (c *Cache) Read(rdd int64, partition int, records codec.Records, sink func(
 		return false, nil //nolint:nilerr // a miss
 	}
 	defer leases[0].Release()
-	decoder := codec.NewReader(records)
+	decoder, started := codec.NewReader(records), false
 	err = leases[0].Scan(func(blocks spool.Blocks) error {
-		for len(blocks.Data) > 0 {
+		for started = true; len(blocks.Data) > 0; {
 			b, err := blocks.Next(decoder)
 			if err != nil {
 				return err
@@ -47,7 +51,7 @@ func (c *Cache) Read(rdd int64, partition int, records codec.Records, sink func(
 		}
 		return nil
 	})
-	if errors.Is(err, spool.ErrGone) { // evicted before the scan, which pins it
+	if errors.Is(err, spool.ErrGone) && !started {
 		return false, nil
 	}
 	return true, err
@@ -65,12 +69,11 @@ type Filler struct {
 
 // Fill starts a partition.
 func (c *Cache) Fill(task *memory.Task, rdd int64, partition int, t *codec.Type, level Level) *Filler {
-	space := spool.Space{Task: task}
-	if level.Memory {
-		space.Storage = c.Memory.Store(int(rdd))
-	}
-	if level.Disk {
-		space.Disk = c.Disk
+	space := spool.Space{Task: task, Disk: c.Disk, Volatile: !level.Disk}
+	if level.OffHeap {
+		space.Storage = task.StoreOffHeap(int(rdd))
+	} else if level.Memory {
+		space.Storage = task.Store(int(rdd))
 	}
 	return &Filler{c, rdd, partition, level, spool.NewWriter(t, 1, space)}
 }
@@ -94,7 +97,9 @@ func (f *Filler) Finish() error {
 		return nil
 	}
 	run, err := f.writer.Finish()
-	if err != nil {
+	if errors.Is(err, spool.ErrNoRoom) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if !f.level.Memory {

@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/iskra-engine/iskra/internal/block"
@@ -63,10 +64,18 @@ func NewTask(ctx context.Context, env *Environment, plan *Plan, inputs []*pb.Inp
 // Context ends when the task is cancelled, fails or ends.
 func (t *Task) Context() context.Context { return t.ctx }
 
+// String implements [memory.Owner].
+func (t *Task) String() string {
+	return fmt.Sprintf("partition %d of %v", t.Launch.GetPartition(), t.plan.Last.Origin)
+}
+
+// Abort implements [memory.Owner]. The task notices at its next batch.
+func (t *Task) Abort(err error) { t.cancel(Permanent(err)) }
+
 // Run computes the partition, passing a result stage's records to output, and then calls done.
 // done is called even if the user's code ends the goroutine.
 func (t *Task) Run(output func(*pb.Output) error, done func(*pb.TaskEnd)) {
-	t.Memory = t.Manager.NewTask(t.ctx)
+	t.Memory = t.Manager.NewTask(t.ctx, t)
 	t.baton.Lock()
 	defer func() { done(t.end()) }()
 	t.Protect(func() {

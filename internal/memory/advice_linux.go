@@ -4,7 +4,13 @@ import "golang.org/x/sys/unix"
 
 // Advice is only a hint: a kernel that refuses it costs speed, not correctness.
 
-// preferHugePages spares a scatter most of its page faults and TLB misses.
-func preferHugePages(slab []byte) { _ = unix.Madvise(slab, unix.MADV_HUGEPAGE) }
+// allowHugePages, where allowed, spares a scatter most of its page faults and TLB misses.
+func allowHugePages(region []byte, allowed bool) {
+	advice := unix.MADV_NOHUGEPAGE
+	if allowed {
+		advice = unix.MADV_HUGEPAGE
+	}
+	_ = unix.Madvise(region, advice)
+}
 
-func discard(page []byte) { _ = unix.Madvise(page, unix.MADV_DONTNEED) }
+func discard(region []byte) { _ = unix.Madvise(region, unix.MADV_DONTNEED) }

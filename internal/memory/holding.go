@@ -2,6 +2,7 @@ package memory
 
 import (
 	"container/list"
+	"context"
 	"slices"
 )
 
@@ -13,31 +14,30 @@ type Holding struct {
 	bytes   int64
 	pages   [][]byte
 
-	task  *Task // of execution memory
+	task  *Task // until it is kept
 	spill func() error
 
 	group            int // of cached data
 	evict            func()
 	place            *list.Element
-	pins             int
+	pins, anchors    int
 	leaving, evicted bool
 }
-
-// Store returns an empty holding of storage memory for a cached block.
-// Blocks of one group never evict each other.
-func (m *Manager) Store(group int) *Holding { return &Holding{manager: m, class: cached, group: group} }
 
 // Bytes is how much h holds. Only the goroutine that fills h may ask.
 func (h *Holding) Bytes() int64 { return h.bytes }
 
+// Manager returns the lender.
+func (h *Holding) Manager() *Manager { return h.manager }
+
 // Grow takes n more bytes if the rules allow. Where they do not, the task's larger holdings
 // spill first; false means that the caller should spill instead.
 func (h *Holding) Grow(n int64) (bool, error) {
-	for !h.take(n, false) {
-		if h.task == nil {
-			return false, nil
-		}
-		if spilled, err := h.task.spillLargest(h, h.bytes); !spilled || err != nil {
+	if h.class != execution {
+		return h.take(n, func(n int64) bool { return h.manager.makeStorageRoom(n, h) }), nil
+	}
+	for !h.take(n, h.task.makeRoom) {
+		if spilled, err := h.task.spillLargest(execution, h, h.bytes); !spilled || err != nil {
 			return false, err
 		}
 	}
@@ -46,41 +46,45 @@ func (h *Holding) Grow(n int64) (bool, error) {
 
 // Require takes n bytes of execution memory that the task cannot go on without.
 func (h *Holding) Require(n int64) error {
-	for !h.take(n, false) {
-		spilled, err := h.task.spillLargest(h, 0)
+	t, m := h.task, h.manager
+	for !h.take(n, t.makeRoom) {
+		spilled, err := t.spillLargest(execution, h, 0)
+		if !spilled && err == nil {
+			spilled, err = t.spillBorrowed(n)
+		}
 		switch {
 		case err != nil:
 			return err
 		case spilled:
-		case h.take(n, true):
+			continue
+		case h.take(n, t.insist):
 			return nil
-		case h.task.ctx.Err() != nil:
-			return h.task.ctx.Err()
-		default:
-			h.manager.mu.Lock()
-			defer h.manager.mu.Unlock()
-			return &ExhaustedError{n, h.task.held, h.manager.executionLimit()}
+		case t.ctx.Err() != nil:
+			return context.Cause(t.ctx)
 		}
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return &ExhaustedError{n, t.held, m.executionLimit(), m.regions.Setting}
 	}
 	return nil
 }
 
-func (h *Holding) take(n int64, vital bool) bool {
+func (h *Holding) take(n int64, makeRoom func(int64) bool) bool {
 	m := h.manager
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if h.task != nil && !h.task.makeRoom(n, vital) || h.task == nil && !m.makeStorageRoom(n, h.group) {
+	if h.task.enter(h.class); !makeRoom(n) {
 		return false
 	}
 	h.charge(n)
-	m.pool.trim(m.free() + PageSize) // free pages are resident too; the next may be about to be used
+	m.pool.trim(m.free()) // free pages are resident too
 	return true
 }
 
 func (h *Holding) charge(n int64) {
 	h.bytes += n
 	h.manager.used[h.class] += n
-	if t := h.task; t != nil {
+	if t := h.task; h.class == execution {
 		t.held += n
 		t.peak = max(t.peak, t.held)
 	}
@@ -109,7 +113,8 @@ func (h *Holding) shrink(keep int64) {
 	h.manager.pool.put(h.pages)
 	h.pages = nil
 	h.charge(min(keep, h.bytes) - h.bytes)
-	h.manager.changed.Broadcast()
+	h.manager.wake()
+	h.manager.trimWhenIdle()
 }
 
 // Release gives everything back for good. Nobody may have h pinned.
@@ -142,7 +147,7 @@ func (h *Holding) leaveTask() {
 	}
 }
 
-// OnSpill replaces the function that frees an execution holding for the task's other holdings.
+// OnSpill replaces the function that frees h for the task's other holdings.
 func (h *Holding) OnSpill(spill func() error) { h.spill = spill }
 
 // Keep makes h outlive its task, until it is released or the manager needs the room. Then evict is
@@ -152,44 +157,78 @@ func (h *Holding) Keep(evict func()) {
 	m := h.manager
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if h.task != nil {
+	if h.class == execution {
 		bytes := h.bytes
 		h.charge(-bytes)
-		h.leaveTask()
-		h.task, h.spill, h.class = nil, nil, guest
+		h.class = guest
 		h.charge(bytes)
 	}
-	h.evict = evict
+	h.leaveTask()
+	h.task, h.spill, h.evict = nil, nil, evict
 	if h.bytes > 0 {
 		h.place = m.lru[h.class].PushBack(h)
 	}
-	m.changed.Broadcast()
+	m.wake()
 }
 
-// Pin keeps h in memory until Unpin. It reports false, and pins nothing, once h has been evicted.
+// Pin keeps h in memory for a moment, until Unpin: an eviction waits for it, so the caller must not
+// ask for memory meanwhile. It reports false, and pins nothing, once h has been evicted.
 func (h *Holding) Pin() bool {
-	m := h.manager
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for h.leaving {
-		m.changed.Wait()
-	}
-	if h.evicted {
+	h.manager.mu.Lock()
+	defer h.manager.mu.Unlock()
+	if !h.touch() {
 		return false
 	}
 	h.pins++
-	if h.place != nil {
-		m.lru[h.class].MoveToBack(h.place)
-	}
 	return true
 }
 
 // Unpin undoes one successful Pin.
 func (h *Holding) Unpin() {
+	h.manager.mu.Lock()
+	defer h.manager.mu.Unlock()
+	if h.pins--; h.pins == 0 && h.leaving {
+		h.manager.wake()
+	}
+}
+
+// Anchor keeps a kept holding in memory for any length of time, until Unanchor. It reports false
+// once h has been evicted, and also where that would shield more than storage's protected share.
+func (h *Holding) Anchor() bool {
 	m := h.manager
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if h.pins--; h.pins == 0 && m.waiting > 0 {
-		m.changed.Broadcast()
+	if !h.touch() {
+		return false
 	}
+	if h.anchors == 0 && h.class != offHeap {
+		if h.class == guest || m.anchored+h.bytes > m.protected() {
+			return false
+		}
+		m.anchored += h.bytes
+	}
+	h.anchors++
+	return true
+}
+
+// Unanchor undoes one successful Anchor.
+func (h *Holding) Unanchor() {
+	m := h.manager
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if h.anchors--; h.anchors == 0 && h.class != offHeap {
+		m.anchored -= h.bytes
+		m.wake()
+	}
+}
+
+// touch marks h as just used, and reports whether it is still in memory.
+func (h *Holding) touch() bool {
+	for h.leaving {
+		h.manager.changed.Wait()
+	}
+	if h.place != nil {
+		h.manager.lru[h.class].MoveToBack(h.place)
+	}
+	return !h.evicted
 }

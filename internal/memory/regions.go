@@ -22,6 +22,8 @@ type Regions struct {
 	User      int64
 	Unified   int64 // shared by storage and execution
 	Storage   int64 // the part of Unified from which execution cannot evict
+
+	Setting string // the key that sets Memory
 }
 
 // ExecutorRegions returns the regions of an executor process.
@@ -30,7 +32,7 @@ func ExecutorRegions(s conf.Settings) Regions {
 	if master := conf.MasterURL.Get(s); !set && master.Kind == conf.LocalCluster {
 		size = master.Memory
 	}
-	return divide(size, s)
+	return divide(size, conf.ExecutorMemory.Name, conf.ExecutorMemoryOverhead, s)
 }
 
 // DriverRegions returns the regions of the driver, which in local mode also runs the tasks.
@@ -39,7 +41,7 @@ func DriverRegions(s conf.Settings) Regions {
 	if !set {
 		size = max(conf.MinMemory, offered()/2)
 	}
-	return divide(size, s)
+	return divide(size, conf.DriverMemory.Name, conf.DriverMemoryOverhead, s)
 }
 
 // offered returns the memory of the machine, or of this process's cgroup if that is less.
@@ -51,10 +53,13 @@ func offered() int64 {
 	return int64(size)
 }
 
-func divide(size int64, s conf.Settings) Regions {
-	r := Regions{Memory: size, Reserved: min(300*units.MiB, size/3), OffHeap: conf.OffHeapSize.Get(s)}
+func divide(size int64, setting string, overhead conf.Key[int64], s conf.Settings) Regions {
+	r := Regions{Memory: size, Reserved: min(300*units.MiB, size/3), Setting: setting}
+	if enabled, set := conf.OffHeapEnabled.Lookup(s); enabled || !set {
+		r.OffHeap = conf.OffHeapSize.Get(s)
+	}
 	var set bool
-	if r.Overhead, set = conf.ExecutorMemoryOverhead.Lookup(s); !set {
+	if r.Overhead, set = overhead.Lookup(s); !set {
 		r.Overhead = max(size/10, 384*units.MiB)
 	}
 	r.Container = r.Memory + r.Overhead + r.OffHeap

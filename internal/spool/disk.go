@@ -1,13 +1,16 @@
 package spool
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -17,8 +20,9 @@ import (
 // Disk is one process's private scratch directory, made when it is first needed.
 // It holds a lock on the directory, so that one left by a killed process can be told from one in use.
 type Disk struct {
-	dir   string
-	files atomic.Int64
+	dir     string
+	parents []string
+	files   atomic.Int64
 
 	mu     sync.Mutex
 	lock   *os.File
@@ -27,12 +31,16 @@ type Disk struct {
 
 const scratchPrefix = "iskra-scratch-"
 
-// NewDisk names a directory under parent, or under the system's temporary directory if that is empty.
-func NewDisk(parent string) *Disk {
-	if parent == "" {
-		parent = os.TempDir()
+// NewDisk names a directory under one of a comma-separated list of parents, or under the system's
+// temporary directory if that is empty.
+func NewDisk(parents string) *Disk {
+	d := &Disk{parents: strings.Split(parents, ",")}
+	for i, parent := range d.parents {
+		d.parents[i] = cmp.Or(strings.TrimSpace(parent), os.TempDir())
 	}
-	return &Disk{dir: filepath.Join(parent, scratchPrefix+rand.Text())}
+	// A machine's executors have neighbouring process ids, and so spread over its disks.
+	d.dir = filepath.Join(d.parents[os.Getpid()%len(d.parents)], scratchPrefix+rand.Text())
+	return d
 }
 
 // Dir makes the directory if need be, and returns its path.
@@ -72,8 +80,15 @@ func lockDir(path string) (*os.File, error) {
 
 // Sweep removes the scratch directories beside d that this user's dead processes have left.
 func (d *Disk) Sweep() {
-	entries, _ := filepath.Glob(filepath.Join(filepath.Dir(d.dir), scratchPrefix+"*"))
-	for _, path := range entries {
+	for _, parent := range d.parents {
+		sweep(parent)
+	}
+}
+
+func sweep(parent string) {
+	names, _ := fs.Glob(os.DirFS(parent), scratchPrefix+"*")
+	for _, name := range names {
+		path := filepath.Join(parent, name)
 		if lock, err := lockDir(path); err == nil {
 			if stat := new(unix.Stat_t); unix.Fstat(int(lock.Fd()), stat) == nil && int(stat.Uid) == os.Geteuid() {
 				_ = os.RemoveAll(path) // the next sweep tries again
@@ -99,7 +114,11 @@ func (d *Disk) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot write scratch files under %s (free some space there, or set spark.local.dir): %w", filepath.Dir(d.dir), err)
+	remedy := "make it writable"
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || errors.Is(err, unix.EFBIG) {
+		remedy = "the disk is full: free some space"
+	}
+	return fmt.Errorf("cannot write scratch files under %s (%s, or set spark.local.dir to another place): %w", filepath.Dir(d.dir), remedy, err)
 }
 
 // File names a run's file within a Disk. Zero is none.

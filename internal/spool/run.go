@@ -3,6 +3,7 @@ package spool
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"sort"
 	"unsafe"
 
@@ -27,9 +28,15 @@ type Run struct {
 	file    File
 	written int64
 
+	volatile bool
+	indexed  bool // the manager counts the pieces
+
 	// Once the run is in a Store these change only during an eviction, which Pin waits for.
-	onDisk, gone bool
+	onDisk bool
+	lost   error
 }
+
+func (r *Run) indexBytes() int64 { return int64(cap(r.pieces)) * int64(unsafe.Sizeof(piece{})) }
 
 // A piece is whole blocks of one bucket, at data in memory or at offset in the file.
 type piece struct {
@@ -100,8 +107,22 @@ func (r *Run) Spill(spilled *int64) error {
 // Free releases a run that is not in a Store.
 func (r *Run) Free() {
 	r.holding.Release()
-	if r.disk != nil {
-		r.disk.remove(r.file)
+	r.disk.remove(r.file)
+	if r.indexed {
+		r.indexed = false
+		r.holding.Manager().Account(-r.indexBytes())
+	}
+}
+
+// evict saves a stored run whose memory is needed. One that is volatile is saved only for its readers.
+func (r *Run) evict(beingRead bool) {
+	if r.volatile && !beingRead {
+		r.lost = ErrGone
+	} else if err := r.moveToDisk(nil); err != nil {
+		r.lost = fmt.Errorf("%w: %w", ErrGone, err)
+	}
+	for i := range r.pieces {
+		r.pieces[i].data = nil
 	}
 }
 
@@ -154,8 +175,8 @@ func (c *Cursor) ReadOrLocate(buffer *[]byte) (Blocks, Extent, error) {
 		defer r.holding.Unpin()
 	}
 	switch {
-	case r.gone:
-		return Blocks{}, Extent{}, ErrGone
+	case r.lost != nil:
+		return Blocks{}, Extent{}, r.lost
 	case r.onDisk:
 		var extent Extent
 		extent, c.next = coalesce(r.pieces[:c.end], c.next)
@@ -170,17 +191,17 @@ func (c *Cursor) ReadOrLocate(buffer *[]byte) (Blocks, Extent, error) {
 }
 
 // Scan passes all of a stored run's blocks to use, which may keep them until it returns.
-// A run in memory is read in place, and cannot be evicted meanwhile.
+// A run in memory is read in place where the manager can promise not to evict it meanwhile.
 func (r *Run) Scan(use func(Blocks) error) error {
-	pinned := r.holding.Pin()
-	if pinned {
-		defer r.holding.Unpin()
+	anchored := r.holding.Anchor()
+	if anchored {
+		defer r.holding.Unanchor()
 	}
 	var buffer []byte
 	for c := (Cursor{run: r, end: len(r.pieces)}); !c.Done(); {
 		var blocks Blocks
 		var err error
-		if pinned && !r.onDisk {
+		if anchored && !r.onDisk {
 			blocks = Blocks{r.pieces[c.next].bytes(), true}
 			c.next++
 		} else if blocks, err = c.Read(&buffer); err != nil {

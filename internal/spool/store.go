@@ -22,11 +22,17 @@ type Store struct {
 // Lease keeps a stored run from being freed while it is read.
 type Lease struct {
 	*Run
-	users atomic.Int32
+	users   atomic.Int32
+	readers atomic.Int32 // the users that Get has added
 }
 
 // Release ends one use.
 func (l *Lease) Release() {
+	l.readers.Add(-1)
+	l.drop()
+}
+
+func (l *Lease) drop() {
 	if l.users.Add(-1) == 0 {
 		l.Free()
 	}
@@ -36,15 +42,14 @@ func (l *Lease) Release() {
 func NewStore() *Store { return &Store{runs: map[Owner]map[int64]*Lease{}} }
 
 // Put takes over run, in place of any other under the same name. When its memory is needed it moves
-// to disk if its writer had one, and is otherwise dropped; evicted, if set, hears which.
+// to disk, or is dropped if it is volatile and nobody is reading it; evicted, if set, hears which.
 func (s *Store) Put(owner Owner, index int64, run *Run, evicted func(dropped bool)) {
 	lease := &Lease{Run: run}
 	lease.users.Store(2) // the store's, and this call's
-	defer lease.Release()
+	defer lease.drop()
 	run.holding.Keep(func() {
-		run.gone = run.disk == nil || run.moveToDisk(nil) != nil // a lost run is recomputed
-		if evicted != nil {
-			evicted(run.gone)
+		if run.evict(lease.readers.Load() > 0); evicted != nil {
+			evicted(run.lost != nil) // a lost run is recomputed
 		}
 	})
 	s.mu.Lock()
@@ -55,7 +60,7 @@ func (s *Store) Put(owner Owner, index int64, run *Run, evicted func(dropped boo
 	s.runs[owner][index] = lease
 	s.mu.Unlock()
 	if old != nil {
-		old.Release()
+		old.drop()
 	}
 }
 
@@ -72,6 +77,7 @@ func (s *Store) Get(owner Owner, indexes ...int64) ([]*Lease, error) {
 	}
 	for _, l := range leases {
 		l.users.Add(1)
+		l.readers.Add(1)
 	}
 	return leases, nil
 }
@@ -83,7 +89,7 @@ func (s *Store) Remove(owner Owner) {
 	delete(s.runs, owner)
 	s.mu.Unlock()
 	for _, l := range runs {
-		l.Release()
+		l.drop()
 	}
 }
 
@@ -95,7 +101,7 @@ func (s *Store) Close() {
 	s.mu.Unlock()
 	for _, runs := range all {
 		for _, l := range runs {
-			l.Release()
+			l.drop()
 		}
 	}
 }

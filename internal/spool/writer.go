@@ -21,7 +21,7 @@ const (
 	compactBelow  = memory.PageSize / 2
 )
 
-// ErrNoRoom says that a writer without a disk has been refused memory.
+// ErrNoRoom says that a volatile writer has been refused memory.
 var ErrNoRoom = errors.New("no room in memory")
 
 // Space is where a writer may put its blocks.
@@ -29,8 +29,10 @@ type Space struct {
 	Task *memory.Task
 	// Storage, if set, is filled in place of the task's execution memory until it is refused.
 	Storage *memory.Holding
-	// Disk takes what memory does not. Without it, the writer fails with ErrNoRoom.
+	// Disk takes what memory does not.
 	Disk *Disk
+	// Volatile says to do without the disk: the writer fails with ErrNoRoom, and an evicted run is lost.
+	Volatile bool
 	// Spilled, if set, counts the bytes that go to disk for want of memory.
 	Spilled *int64
 }
@@ -47,6 +49,7 @@ type Writer struct {
 	sealed    []piece // in memory, in the order of sealing
 	page      []byte  // what is left of the newest
 	blockSize int
+	abandoned bool // a volatile writer has given its memory back
 
 	encoded []byte
 	ends    []int
@@ -69,10 +72,11 @@ type bucket struct {
 func NewWriter(t *codec.Type, buckets int, space Space) *Writer {
 	w := &Writer{typ: t, space: space, open: make([]cursor, buckets), buckets: make([]bucket, buckets)}
 	w.blockSize = min(max(openBytes/buckets, 4*minBlock), maxBlock) &^ 7
-	w.run = &Run{disk: space.Disk, holding: space.Storage}
+	w.run = &Run{disk: space.Disk, volatile: space.Volatile, holding: space.Storage}
 	if space.Storage == nil {
-		w.run.holding = space.Task.Hold(w.spill)
+		w.run.holding = space.Task.Hold(nil)
 	}
+	w.run.holding.OnSpill(w.giveWay)
 	return w
 }
 
@@ -221,21 +225,36 @@ func (w *Writer) allocate(size int) ([]byte, error) {
 }
 
 func (w *Writer) reserve(n int64) error {
-	granted, err := w.run.holding.Grow(n)
-	switch {
-	case granted || err != nil:
-		return err
-	case w.space.Disk == nil:
+	if w.abandoned {
 		return ErrNoRoom
 	}
-	if err := w.spill(); err != nil {
+	granted, err := w.run.holding.Grow(n)
+	if granted || err != nil {
 		return err
 	}
-	if w.space.Storage != nil { // the run is bound for disk, and now needs only a buffer
-		w.run.holding.Release()
-		w.run.holding, w.space.Storage = w.space.Task.Hold(w.spill), nil
+	if err := w.giveWay(); err != nil {
+		return err
+	}
+	if w.abandoned {
+		return ErrNoRoom
 	}
 	return w.run.holding.Require(n)
+}
+
+// giveWay frees the writer's memory.
+func (w *Writer) giveWay() error {
+	if w.space.Volatile {
+		clear(w.open)
+		w.sealed, w.page, w.abandoned = nil, nil, true
+		w.run.holding.Shrink(0)
+		return nil
+	}
+	err := w.spill()
+	if err == nil && w.space.Storage != nil { // the run is bound for disk, and now needs only a buffer
+		w.run.holding.Release()
+		w.run.holding, w.space.Storage = w.space.Task.Hold(w.giveWay), nil
+	}
+	return err
 }
 
 // takeSealed seals every open block, and returns those in memory by bucket.
@@ -270,6 +289,9 @@ func (w *Writer) spill() error {
 // and spills when the task needs room, until it is put in a [Store].
 func (w *Writer) Finish() (*Run, error) {
 	r := w.run
+	if w.abandoned {
+		return nil, ErrNoRoom
+	}
 	if r.file != 0 {
 		if err := w.spill(); err != nil {
 			return nil, err
@@ -287,7 +309,8 @@ func (w *Writer) Finish() (*Run, error) {
 	r.Digest = xxh3.Hash(summary)
 	spilled := w.space.Spilled
 	r.holding.OnSpill(func() error { return r.Spill(spilled) })
-	w.run = nil
+	r.holding.Manager().Account(r.indexBytes())
+	w.run, r.indexed = nil, true
 	return r, nil
 }
 
