@@ -75,7 +75,7 @@ func driverOptions(overrides Conf) (o driver.Options, _ error) {
 }
 
 // Close releases the executors and deletes the application's temporary files. Running actions fail.
-func (a *App) Close() error { return a.driver.Close() }
+func (a *App) Close() error { return errors.Join(a.driver.Close(), a.graph().Checkpoints.Close()) }
 
 // ID identifies this run of the application.
 func (a *App) ID() string { return a.driver.ID }

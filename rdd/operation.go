@@ -50,7 +50,7 @@ func (o *operation) other(n *lineage.Node) *lineage.Node {
 	switch {
 	case n == nil:
 		o.fail(errZeroRDD)
-	case n.Graph != o.graph && n.Graph.Driver != nil:
+	case n.Graph != o.graph && n.Graph.Driver != nil && o.graph.Driver != nil:
 		o.fail(errors.New("the RDDs belong to different Apps"))
 	}
 	return n

@@ -35,6 +35,7 @@ type Graph struct {
 	Blobs       *block.Origin
 
 	Accumulators Accumulators
+	Checkpoints  Checkpoints
 
 	rdds, shuffles, others atomic.Int64
 }
