@@ -9,7 +9,7 @@ var (
 		"Where tasks run.")
 	AppName = declare("spark.app.name", text, "",
 		"The application's name. Default: the name of its binary.")
-	LogLevel = declare("spark.log.level", oneOf("debug", "info", "warn", "error"), "warn",
+	LogLevel = declare("spark.log.level", oneOf("all", "trace", "debug", "info", "warn", "error", "fatal", "off"), "warn",
 		"The least severe kind of message that the engine writes to standard error.")
 	LocalDir = declare("spark.local.dir", text, "",
 		"Where shuffle and spill files go. Default: the system's temporary directory.")
@@ -19,4 +19,6 @@ var (
 		"The number of partitions where an operation names none. Default: the application's cores.")
 	MaxSplitBytes = declare("spark.files.maxPartitionBytes", size("B", 1), "32m",
 		"The most bytes of a file that one partition reads.")
+	AllowInvalidUTF8 = declare("spark.files.allowInvalidUTF8", boolean, "false",
+		"Whether the lines of a text file may hold any bytes, which are passed on as they are. Otherwise a file that is not UTF-8 fails the job.")
 )

@@ -88,7 +88,10 @@ func size(bare string, least int64) kind[int64] {
 // duration reads Go's spellings and Spark's "min" and "d"; bare is the unit of a number without a suffix.
 func duration(bare string, least time.Duration) kind[time.Duration] {
 	return kind[time.Duration]{"duration (bare number: " + bare + ")", func(s string) (time.Duration, error) {
-		spelled := strings.Replace(strings.ToLower(s), "min", "m", 1)
+		spelled := strings.ToLower(s)
+		if minutes, ok := strings.CutSuffix(spelled, "min"); ok {
+			spelled = minutes + "m"
+		}
 		if _, err := strconv.ParseFloat(s, 64); err == nil {
 			spelled += bare
 		} else if days, err := strconv.ParseFloat(strings.TrimSuffix(spelled, "d"), 64); err == nil {

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 	"unsafe"
+
+	"github.com/iskra-engine/iskra/internal/conf"
 )
 
 const (
@@ -29,7 +32,7 @@ type Lines struct {
 // ReadLines passes a split's lines to sink. A line ends with LF, CRLF or CR.
 func (s Split) ReadLines(ctx context.Context, sink func(*Lines)) error {
 	return s.read(ctx, func(r io.Reader, end int64) error {
-		scanner := lineScanner{r: r, offset: s.Start, end: end, skip: s.Start > 0, chunk: chunkSize}
+		scanner := lineScanner{r: r, offset: s.Start, end: end, skip: s.Start > 0, chunk: chunkSize, utf8Only: !s.AnyBytes}
 		return scanner.scan(sink)
 	})
 }
@@ -40,16 +43,20 @@ func ScanLines(r io.Reader, sink func(*Lines)) error {
 }
 
 type lineScanner struct {
-	r      io.Reader
-	offset int64 // of the first byte that is not yet part of a line
-	end    int64 // the last offset at which a line may start
-	skip   bool  // the first line belongs to the split before
-	chunk  int
-	lines  Lines
+	r        io.Reader
+	offset   int64 // of the first byte that is not yet part of a line
+	end      int64 // the last offset at which a line may start
+	skip     bool  // the first line belongs to the split before
+	chunk    int
+	utf8Only bool
+	lines    Lines
 }
 
 func (s *lineScanner) scan(sink func(*Lines)) error {
 	for rest, atEOF := "", false; !atEOF && s.offset <= s.end; {
+		if s.skip && s.offset+int64(len(rest)) > s.end {
+			return nil // the whole split lies inside one line
+		}
 		if len(rest) > MaxLineBytes+1 { // it may end with a CR that awaits its LF
 			return fmt.Errorf("the line at byte %d is longer than the limit of %d MiB", s.offset, MaxLineBytes>>20)
 		}
@@ -63,16 +70,30 @@ func (s *lineScanner) scan(sink func(*Lines)) error {
 			}
 		}
 		text := unsafe.String(&buffer[0], n)
-		if s.offset == 0 {
-			if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
-				return errors.New("the file is UTF-16: save it as UTF-8")
-			}
+		start := s.offset
+		if rest = s.cut(text, atEOF); len(s.lines.Text) == 0 {
+			continue
 		}
-		if rest = s.cut(text, atEOF); len(s.lines.Text) > 0 {
-			sink(&s.lines)
+		if first := s.lines.Offsets[0]; s.utf8Only && !utf8.ValidString(text[first-start:s.offset-start]) {
+			return encodingError(text[first-start:], first)
 		}
+		sink(&s.lines)
 	}
 	return nil
+}
+
+// encodingError describes the first bad byte of the text at offset.
+func encodingError(text string, offset int64) error {
+	const advice = "save it as UTF-8"
+	if offset == 0 && (strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff")) {
+		return errors.New("the file is UTF-16: " + advice)
+	}
+	at := 0
+	for r, size := utf8.DecodeRuneInString(text); r != utf8.RuneError || size > 1; r, size = utf8.DecodeRuneInString(text[at:]) {
+		at += size
+	}
+	return fmt.Errorf("byte %d (%#x) is not UTF-8: %s, or set %s=true to read its bytes as they are",
+		offset+int64(at), text[at], advice, conf.AllowInvalidUTF8.Name)
 }
 
 // cut replaces s.lines by the complete lines of text, and returns what follows them.
@@ -107,7 +128,9 @@ func (s *lineScanner) cut(text string, atEOF bool) (rest string) {
 	if len(lines) > 0 && s.skip {
 		lines, offsets, s.skip = lines[1:], offsets[1:], false
 	} else if len(lines) > 0 && offsets[0] == 0 {
-		lines[0] = strings.TrimPrefix(lines[0], byteOrderMark)
+		if lines[0] = strings.TrimPrefix(lines[0], byteOrderMark); text == byteOrderMark {
+			lines, offsets = lines[:0], offsets[:0]
+		}
 	}
 	s.lines, s.offset = Lines{lines, offsets}, offset+int64(at)
 	return text[at:]

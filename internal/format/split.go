@@ -22,6 +22,7 @@ import (
 type Split struct {
 	File       storage.Entry
 	Start, End int64
+	AnyBytes   bool // pass on text that is not UTF-8
 }
 
 // Splits lists the files that a comma-separated list of paths names, and cuts them into about
@@ -48,10 +49,10 @@ func Splits(ctx context.Context, paths string, minSplits int, maxBytes int64) ([
 	for _, f := range files {
 		start := int64(0)
 		for ; decompressorOf(f.Path) == nil && f.Size-start > size+size/10; start += size { // the last may be a tenth larger
-			splits = append(splits, Split{f, start, start + size})
+			splits = append(splits, Split{File: f, Start: start, End: start + size})
 		}
 		if f.Size > 0 {
-			splits = append(splits, Split{f, start, f.Size})
+			splits = append(splits, Split{File: f, Start: start, End: f.Size})
 		}
 	}
 	return splits, nil
@@ -97,13 +98,20 @@ func (s Split) read(ctx context.Context, use func(r io.Reader, end int64) error)
 	if decompress := decompressorOf(s.File.Path); decompress != nil {
 		plain, err := decompress(file)
 		if err != nil {
-			return fmt.Errorf("read %s: %w", s.File.Path, err)
+			return s.readError(err)
 		}
 		defer plain.Close()
 		r, end = plain, unbounded
 	}
 	if err := use(r, end); err != nil {
-		return fmt.Errorf("read %s: %w", s.File.Path, err)
+		return s.readError(err)
 	}
 	return nil
+}
+
+func (s Split) readError(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("read %s: the file is cut short (%w)", s.File.Path, err)
+	}
+	return fmt.Errorf("read %s: %w", s.File.Path, err)
 }

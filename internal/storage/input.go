@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -25,12 +26,16 @@ func SplitList(list string) (paths []string) {
 	return append(paths, list[start:])
 }
 
-// Files returns the files that a path names: itself, a directory's files, or a glob's matches.
-// Names that start with "_" or "." are skipped, unless the path is one itself.
+// Files returns the files that a path names, each once: itself, a directory's files, or a glob's matches.
+// Names that start with "_" or "." are skipped, with all below them, unless the path spells them out.
 func Files(ctx context.Context, store Store, pattern string) ([]Entry, error) {
 	matches, err := match(ctx, store, pattern)
 	if err != nil {
 		return nil, err
+	}
+	matched := map[string]bool{} // ** matches both a directory and its entries
+	for _, m := range matches {
+		matched[m.Path] = true
 	}
 	var files []Entry
 	for _, m := range matches {
@@ -42,11 +47,14 @@ func Files(ctx context.Context, store Store, pattern string) ([]Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, e := range visible(entries) {
-			if e.IsDir {
-				return nil, fmt.Errorf("input %s holds the directory %s: name the files inside with a glob, such as %s", m.Path, path.Base(e.Path), m.Path+"/*/*")
+		for _, e := range entries {
+			switch {
+			case matched[e.Path], IsHidden(path.Base(e.Path)):
+			case e.IsDir:
+				return nil, fmt.Errorf("input %s holds the directory %s: name the files inside with a glob, such as %s", m.Path, path.Base(e.Path), m.Path+"/**")
+			default:
+				files = append(files, e)
 			}
-			files = append(files, e)
 		}
 	}
 	return files, nil
@@ -61,20 +69,18 @@ func match(ctx context.Context, store Store, pattern string) ([]Entry, error) {
 		return nil, missingError("input " + pattern + " does not exist")
 	}
 	matches, err := store.Glob(ctx, pattern)
-	if matches = visible(matches); err == nil && len(matches) == 0 {
+	spelled := strings.FieldsFunc(pattern, func(c rune) bool { return strings.ContainsRune("/{,}", c) })
+	matches = slices.DeleteFunc(slices.Compact(matches), func(e Entry) bool {
+		return slices.ContainsFunc(strings.Split(e.Path, "/"), func(name string) bool { return IsHidden(name) && !slices.Contains(spelled, name) })
+	})
+	if err == nil && len(matches) == 0 {
 		err = missingError("input " + pattern + " matches no files")
 	}
 	return matches, err
 }
 
-func visible(entries []Entry) (kept []Entry) {
-	for _, e := range entries {
-		if name := path.Base(e.Path); name[0] != '_' && name[0] != '.' {
-			kept = append(kept, e)
-		}
-	}
-	return kept
-}
+// IsHidden reports whether a file's name marks it as something other than data.
+func IsHidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
 
 // A missingError is fs.ErrNotExist in other words.
 type missingError string

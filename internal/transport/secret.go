@@ -33,9 +33,18 @@ type Network struct {
 // ErrWrongSecret is the cause of a handshake with a peer that has another secret.
 var ErrWrongSecret = errors.New("the peer has a different secret")
 
-// NewNetwork derives one key pair from secret. Both ends of a connection present it, and TLS makes
-// each prove that it has the private half; so no authority, host name or clock is involved.
+// NewNetwork returns the network of those who hold secret.
 func NewNetwork(secret Secret) (*Network, error) {
+	config, err := tlsConfig(secret)
+	if err != nil {
+		return nil, err
+	}
+	return &Network{credentials.NewTLS(config)}, nil
+}
+
+// tlsConfig derives one key pair from secret. Both ends of a connection present it, and TLS makes
+// each prove that it has the private half; so no authority, host name or clock is involved.
+func tlsConfig(secret Secret) (*tls.Config, error) {
 	seed, err := hkdf.Key(sha256.New, secret[:], nil, "iskra transport v1", ed25519.SeedSize)
 	if err != nil {
 		return nil, fmt.Errorf("derive the TLS key: %w", err)
@@ -47,7 +56,7 @@ func NewNetwork(secret Secret) (*Network, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the TLS certificate: %w", err)
 	}
-	return &Network{credentials.NewTLS(&tls.Config{
+	return &tls.Config{
 		MinVersion:             tls.VersionTLS13,
 		Certificates:           []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}},
 		ClientAuth:             tls.RequireAnyClientCert,
@@ -59,5 +68,5 @@ func NewNetwork(secret Secret) (*Network, error) {
 			}
 			return nil
 		},
-	})}, nil
+	}, nil
 }

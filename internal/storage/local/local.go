@@ -41,7 +41,7 @@ func (s Store) statAll(ctx context.Context, paths []string) ([]storage.Entry, er
 	entries := make([]storage.Entry, 0, len(paths))
 	for _, path := range paths {
 		e, err := s.Stat(ctx, path)
-		if hidden := filepath.Base(path)[0] == '.'; err != nil && !hidden { // editors leave dangling hidden links
+		if err != nil && !storage.IsHidden(filepath.Base(path)) { // editors leave dangling hidden links
 			return nil, err
 		} else if err == nil {
 			entries = append(entries, e)
