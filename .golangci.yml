@@ -6,11 +6,14 @@ linters:
   enable: [copyloopvar, errorlint, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:
     errcheck:
-      # Closing what was only read, or a connection that is being abandoned, cannot lose anything.
+      # Closing what was only read, or a connection that is being abandoned, cannot lose anything,
+      # and a bufio.Writer reports its first error at Flush.
       exclude-functions:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (*google.golang.org/grpc.ClientConn).Close
+        - (*bufio.Writer).Write
+        - (*bufio.Writer).WriteString
         - os.RemoveAll
         - fmt.Fprint
         - fmt.Fprintf

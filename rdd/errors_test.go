@@ -85,7 +85,7 @@ func TestErrors(t *testing.T) {
 			pattern, replacer, random := regexp.MustCompile(`(a+)\d`), strings.NewReplacer("1", "a", "22", "b"), rand.New(rand.NewPCG(1, 2))
 			lookup, n := map[string]int64{"a": 1, "b": 2, "c": 3, "d": 4}, app.Counter("n")
 			equal(t, app.Range(0, 9).Foreach(t.Context(), func(int64) {
-				n.Add(lookup[pattern.FindStringSubmatch(replacer.Replace("13"))[1]] + random.Int64N(1))
+				n.Add(lookup[pattern.FindStringSubmatch(replacer.Replace("13"))[1]] + random.Int64N(5)/5)
 			}), nil)
 			equal(t, n.Value(), 9)
 		}},

@@ -22,12 +22,12 @@ type table []struct {
 	test func(t *testing.T, app *rdd.App)
 }
 
-func (cases table) run(t *testing.T, conf ...rdd.Conf) {
+func (cases table) run(t *testing.T) {
 	harness.Each(t, func(t *testing.T, app *rdd.App) {
 		for _, c := range cases {
 			t.Run(c.name, func(t *testing.T) { c.test(t, app) })
 		}
-	}, conf...)
+	})
 }
 
 // must is for a call that is not what the test is about.

@@ -51,7 +51,7 @@ func span(n int64, split int) (lo, hi int64) {
 // mapFile returns a file's contents, valid until release is called.
 func mapFile(path string) (text string, release func()) {
 	f := spec.Must(os.Open(path))
-	defer f.Close()
+	defer func() { spec.Check(f.Close()) }()
 	size := int(spec.Must(f.Stat()).Size())
 	if size == 0 {
 		return "", func() {}
