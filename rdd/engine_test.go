@@ -262,3 +262,10 @@ func TestClosingLeavesNothingBehind(t *testing.T) {
 		equal(t, errors.Is(errorOf(numbers.Count(t.Context())), rdd.ErrClosed), true)
 	}
 }
+
+func TestTextMustBeUTF8UnlessAllowed(t *testing.T) {
+	path := writeFile(t, "latin.txt", "caf\xe9\n")
+	fails(t, errorOf(rddtest.App(t).TextFile(path).Collect(t.Context())), "latin.txt.*UTF-8")
+	lenient := rddtest.App(t, rdd.Conf{"spark.files.allowInvalidUTF8": "true"})
+	equal(t, must(lenient.TextFile(path).Collect(t.Context())), []string{"caf\xe9"})
+}

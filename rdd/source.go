@@ -56,7 +56,7 @@ func (a *App) Range(start, end int64, opts ...Option) RDD[int64] {
 
 // TextFile holds the lines of a file, directory, glob or comma-separated list of them.
 //
-// Lines end with LF, CRLF or CR, and a leading byte-order mark is dropped. Files that end in .gz,
+// Text must be UTF-8. Lines end with LF, CRLF or CR, and a leading byte-order mark is dropped. Files that end in .gz,
 // .bz2 or .zst are decompressed. In a directory or glob, names that start with "_" or "." are skipped.
 // The first action lists the files; a file that changes after that fails the job.
 func (a *App) TextFile(path string, opts ...Option) RDD[string] {
@@ -79,6 +79,9 @@ func (o *operation) text(path string, records codec.Records, origins bool) *line
 	least, maxBytes := cmp.Or(o.partitions, min(o.graph.Parallelism, 2)), conf.MaxSplitBytes.Get(o.graph.Settings)
 	return o.node(records, func(ctx context.Context, _ *lineage.Node) (lineage.Layout, error) {
 		splits, err := format.Splits(ctx, path, least, maxBytes)
+		for i := range splits {
+			splits[i].AnyBytes = conf.AllowInvalidUTF8.Get(o.graph.Settings)
+		}
 		return lineage.Layout{Partitions: len(splits), Operator: &operator.Text{Splits: splits, Origins: origins}}, err
 	})
 }
