@@ -54,6 +54,7 @@ func (r *Range) choose(s *batchSorter, keys codec.Batch, weights []float64, n in
 		r.partitions, r.Buckets = 1, 1
 		return nil
 	}
+	n = min(n, keys.Len)
 	sorted, total := s.sort(keys), 0.0
 	for _, w := range weights {
 		total += w
