@@ -75,6 +75,9 @@ const (
 	minHitShare = 0.04
 	// firstRest is how many records bypass a table that was not reducing, before it is tried again.
 	firstRest = 1 << 20
+	// sparseBatch is the length below which a batch is likely to be snippets of much larger input.
+	// Its weight then says nothing of what a value that takes on one of its strings keeps alive.
+	sparseBatch = 16
 )
 
 // A mapCombiner combines a task's input before it is scattered. It flushes when it fills the working
@@ -86,6 +89,7 @@ type mapCombiner struct {
 	input  *codec.Type
 	keys   *codec.Keys
 	copier codec.Copier
+	owned  codec.Vector
 	out    lineage.Sink
 
 	untilCheck            int
@@ -99,7 +103,7 @@ func combineInput(c *lineage.Call, input int, e *Exchange, out lineage.Sink) {
 	record := c.Step.Inputs[input].Records.Type()
 	m := &mapCombiner{
 		table: newTable(c, e.records), folder: e.Combiner.Open(c), input: record, keys: codec.NewKeys(e.Key.Type(), record),
-		out: out, untilCheck: 1, trial: firstTrial, nextRest: firstRest,
+		owned: c.Step.Inputs[input].Records.NewVector(), out: out, untilCheck: 1, trial: firstTrial, nextRest: firstRest,
 	}
 	defer m.charge.release()
 	c.Read(input, c.Partition, m.add)
@@ -125,6 +129,12 @@ func (m *mapCombiner) add(b codec.Batch) {
 }
 
 func (m *mapCombiner) combine(b codec.Batch) {
+	if b.Len < sparseBatch && !m.input.Flat() {
+		m.owned.Clear()
+		m.owned.Append(b)
+		b = m.owned.Batch()
+		m.copier.Own(m.input, b)
+	}
 	known := m.index.len()
 	m.fold(m.keys, b, m.folder.Add)
 	entries := m.entries.Batch()

@@ -1,7 +1,6 @@
 package keyed
 
 import (
-	"container/heap"
 	"slices"
 
 	"github.com/iskra-engine/iskra/internal/codec"
@@ -20,6 +19,7 @@ func (op *Sort) Compute(c *lineage.Call, sink lineage.Sink) {
 	s := NewSorter(c, c.Step.Records, &op.Ordering, sink)
 	defer s.Close()
 	if !op.Exchange.Sorted {
+		s.Borrowed = c.Step.Inputs[0].Step != nil
 		op.Exchange.Drain(c, 0, s.Add)
 		s.Flush()
 		return
@@ -47,6 +47,7 @@ type Sorter struct {
 	sorter  batchSorter
 	loaded  codec.Vector
 	bytes   int64
+	largest int64 // record, as far as the batches' weights tell
 	charge  charge
 	copier  codec.Copier
 	runs    []*spool.Run
@@ -70,7 +71,9 @@ func (s *Sorter) Add(b codec.Batch) {
 	if loaded := s.loaded.Batch(); s.Borrowed {
 		s.copier.Own(t, t.Slice(loaded, loaded.Len-b.Len, loaded.Len))
 	}
-	s.bytes += t.Weigh(b) + int64(b.Len)*int64(t.Size()+sortBytes)
+	weight := t.Weigh(b)
+	s.bytes += weight + int64(b.Len)*int64(t.Size()+sortBytes)
+	s.largest = max(s.largest, weight/int64(max(b.Len, 1)))
 	if s.charge.cover(s.bytes); s.bytes > s.call.WorkingSet {
 		s.runs = append(s.runs, s.writeRun(s.emitLoaded))
 	}
@@ -83,17 +86,17 @@ func (s *Sorter) Flush() {
 		return
 	}
 	s.runs = append(s.runs, s.writeRun(s.emitLoaded))
-	width := int(max(2, s.call.WorkingSet/mergeBytes))
+	width := int(max(2, s.call.WorkingSet/max(mergeBytes, 2*s.largest)))
 	for at := 0; len(s.runs) > width; at++ { // neighbours are merged, which keeps the sort stable
 		if at+1 >= len(s.runs) {
 			at = 0
 		}
 		group := s.runs[at:min(at+min(width, len(s.runs)-width+1), len(s.runs))]
-		merged := s.writeRun(func(out *Gatherer) { s.merge(group, out.sink) })
+		merged := s.writeRun(func(out *Gatherer) { s.merge(group, out) })
 		freeAll(group)
 		s.runs = slices.Replace(s.runs, at, at+len(group), merged)
 	}
-	s.merge(s.runs, s.out.sink)
+	s.merge(s.runs, s.out)
 	freeAll(s.runs)
 	s.runs = nil
 }
@@ -125,60 +128,4 @@ func (s *Sorter) writeRun(emit func(*Gatherer)) *spool.Run {
 	run, err := writer.Finish()
 	s.call.Check(err)
 	return run
-}
-
-// A mergeHead is a sorted run with its next record.
-type mergeHead struct {
-	*ranking
-	next    feed
-	at, run int
-}
-
-func (h *mergeHead) refill() bool {
-	h.load(h.next())
-	h.at = 0
-	return h.batch.Len > 0
-}
-
-type mergeHeads []*mergeHead
-
-func (h mergeHeads) Len() int      { return len(h) }
-func (h mergeHeads) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *mergeHeads) Push(x any)   { *h = append(*h, x.(*mergeHead)) }
-
-func (h mergeHeads) Less(i, j int) bool {
-	c := compare(h[i].ranking, h[i].at, h[j].ranking, h[j].at)
-	return c < 0 || c == 0 && h[i].run < h[j].run
-}
-
-func (h *mergeHeads) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
-}
-
-func (s *Sorter) merge(runs []*spool.Run, sink lineage.Sink) {
-	t := s.records.Type()
-	var heads mergeHeads
-	for i, run := range runs {
-		if h := (&mergeHead{ranking: s.sorter.rank(t), next: newRunReader(s.call, s.records, run).bucket(0), run: i}); h.refill() {
-			heads = append(heads, h)
-		}
-	}
-	heap.Init(&heads)
-	out, limit := s.records.NewVector(), t.NextLimit(codec.Batch{}, 0)
-	for n := 1; len(heads) > 0; n++ {
-		h := heads[0]
-		out.Append(t.Slice(h.batch, h.at, h.at+1))
-		if h.at++; h.at < h.batch.Len || h.refill() {
-			heap.Fix(&heads, 0)
-		} else {
-			heap.Pop(&heads)
-		}
-		if n >= limit || len(heads) == 0 {
-			limit, n = t.NextLimit(out.Batch(), limit), 0
-			sink(out.Batch())
-			out.Resize(0)
-		}
-	}
 }

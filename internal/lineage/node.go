@@ -69,6 +69,8 @@ type Node struct {
 
 	mu       sync.Mutex
 	pending  *pending // nil once settled
+	cut      Cut      // that settling has yet to carry out
+	isCut    bool
 	everKept bool
 	label    string
 }
@@ -106,6 +108,7 @@ func (n *Node) Settle(ctx context.Context) error {
 		top := &stack[len(stack)-1]
 		switch p := top.node.unsettled(); {
 		case p == nil:
+			*top = visit{} // so that what a checkpoint cuts off is released at once
 			stack = stack[:len(stack)-1]
 		case top.next < len(p.parents):
 			top.next++
@@ -126,18 +129,24 @@ func (n *Node) settle(ctx context.Context, p *pending) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if n.layout.Load() != nil {
+	if n.layout.Load() == nil {
+		layout, err := p.define(ctx, n)
+		if err != nil {
+			return err
+		}
+		n.layout.Store(&layout)
+	}
+	n.mu.Lock()
+	cut := n.cut
+	if n.pending == p && cut == nil {
+		n.pending = nil
+	}
+	settled := n.pending != p
+	n.mu.Unlock()
+	if settled {
 		return nil
 	}
-	layout, err := p.define(ctx, n)
-	if err != nil {
-		return err
-	}
-	n.layout.Store(&layout)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.pending = nil
-	return nil
+	return n.carryOut(ctx, cut)
 }
 
 // Layout returns the properties of a settled node.
@@ -176,6 +185,9 @@ func (n *Node) Persist(level block.Level) error {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if level == (block.Level{}) && !n.Cached() {
+		return nil
+	}
 	if !n.level.CompareAndSwap(nil, &level) && n.Level() != level {
 		return errors.New("the RDD already has another storage level: call Unpersist first")
 	}

@@ -54,6 +54,8 @@ func (k *Group[K]) Open(c *lineage.Call, sink lineage.Sink) func(*keyed.Groups) 
 		return (*rawSlice)(unsafe.Add(record.At(out, i), unsafe.Offsetof(Pair[K, rawSlice]{}.Value)+uintptr(side)*unsafe.Sizeof(rawSlice{})))
 	}
 	return func(g *keyed.Groups) {
+		holding := c.Memory.Hold(nil) // for a streamed group, which comes alone
+		defer holding.Release()
 		for lo, hi := 0, 0; lo < g.Len; lo = hi {
 			for bytes := int64(0); hi < g.Len && hi-lo < codec.MaxBatch && bytes < groupSlab; hi++ {
 				for side := range g.Sides {
@@ -64,7 +66,6 @@ func (k *Group[K]) Open(c *lineage.Call, sink lineage.Sink) func(*keyed.Groups) 
 			for i := lo; i < hi; i++ {
 				*(*K)(record.At(out, i-lo)) = *(*K)(g.Key(i))
 			}
-			holding := c.Memory.Hold(nil)
 			for side, column := range k.Columns {
 				s := &g.Sides[side]
 				if s.Stream != nil {
@@ -83,7 +84,7 @@ func (k *Group[K]) Open(c *lineage.Call, sink lineage.Sink) func(*keyed.Groups) 
 				}
 			}
 			sink(out)
-			holding.Release()
+			buffer.Clear() // or a large group would outlive its charge
 		}
 	}
 }
