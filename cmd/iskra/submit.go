@@ -11,7 +11,7 @@ import (
 
 func submitCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "submit [flags] BINARY|PACKAGE [job arguments]",
+		Use:   "submit [flags] BINARY|PACKAGE|FILE.go [job arguments]",
 		Short: "Run a job",
 		Long:  "Submit runs a job: a built binary, or a Go package, which it builds first.\nAll that follows the job goes to it. The exit code is the job's.",
 		Example: "  iskra submit ./examples/wordcount README.md\n" +
@@ -32,7 +32,7 @@ func submitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return submit.Run(cmd.Context(), settings, args[0], args[1:])
+		return submit.Job{Path: args[0], Args: args[1:], Settings: settings}.Run(cmd.Context())
 	}
 	return cmd
 }

@@ -3,11 +3,8 @@ package submit
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -15,59 +12,51 @@ import (
 	"github.com/iskra-engine/iskra/internal/conf"
 )
 
-// Run replaces this process by the job, a binary or a Go package, and so returns only an error.
+// A Job is what the user submitted.
+type Job struct {
+	Path     string // a binary, a Go package or a .go file
+	Args     []string
+	Settings conf.Settings
+	// Vet, if set, must pass a job that is built from source. pkg is relative to dir.
+	Vet func(ctx context.Context, dir, pkg string) error
+}
+
+// Run replaces this process by the job, and so returns only an error.
 // The job thereby has the terminal, the signals and the exit code to itself.
-func Run(ctx context.Context, settings conf.Settings, job string, args []string) error {
-	binary, err := locate(ctx, job)
+func (j Job) Run(ctx context.Context) error {
+	binary, err := j.locate(ctx)
 	if err != nil {
 		return err
 	}
-	if err := settings.Export(); err != nil {
+	if err := j.Settings.Export(); err != nil {
 		return err
 	}
-	return fmt.Errorf("run %s: %w", job, syscall.Exec(binary, append([]string{binary}, args...), os.Environ()))
+	return fmt.Errorf("run %s: %w", j.Path, syscall.Exec(binary, append([]string{binary}, j.Args...), os.Environ()))
 }
 
-func locate(ctx context.Context, job string) (string, error) {
-	absolute, err := filepath.Abs(job)
+func (j Job) locate(ctx context.Context) (binary string, _ error) {
+	absolute, err := filepath.Abs(j.Path)
 	if err != nil {
 		return "", err
 	}
-	info, err := os.Stat(job)
-	switch {
+	info, err := os.Stat(j.Path)
+	switch isGo := strings.HasSuffix(j.Path, ".go"); {
 	case err == nil && info.IsDir(): // built where it lies, so that it may be in any module
-		return build(ctx, job, absolute, ".")
-	case err == nil && strings.HasSuffix(job, ".go"):
-		return build(ctx, job, filepath.Dir(absolute), absolute)
+		return j.build(ctx, absolute, ".")
+	case err == nil && isGo:
+		return j.build(ctx, filepath.Dir(absolute), absolute)
 	case err == nil && info.Mode()&0o111 == 0:
-		return "", fmt.Errorf("job %s is not executable: give a built binary or a Go package", job)
+		return "", fmt.Errorf("job %s is not executable: give a built binary, a Go package or a .go file", j.Path)
 	case err == nil:
 		return absolute, nil
-	case filepath.IsAbs(job) || strings.HasPrefix(job, ".") || strings.HasPrefix(job, "-"):
-		return "", fmt.Errorf("job %s does not exist", job)
+	case strings.Contains(j.Path, "..."):
+		return "", fmt.Errorf("job %s is a pattern: name one package", j.Path)
+	case isGo, j.Path == "", filepath.IsAbs(j.Path), strings.HasPrefix(j.Path, "."), strings.HasPrefix(j.Path, "-"):
+		return "", fmt.Errorf("job %q does not exist", j.Path)
 	}
 	dir, err := os.Getwd()
 	if err != nil {
 		return "", err
 	}
-	return build(ctx, job, dir, job)
-}
-
-// build keeps the binary in the user's cache, where go build leaves it alone while it is up to date.
-func build(ctx context.Context, job, dir, pkg string) (string, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("find a place to build %s: %w", job, err)
-	}
-	name, id := filepath.Base(dir), sha256.Sum256([]byte(dir+"\x00"+pkg))
-	if pkg != "." {
-		name = strings.TrimSuffix(filepath.Base(pkg), ".go")
-	}
-	binary := filepath.Join(cache, "iskra", "jobs", hex.EncodeToString(id[:8]), name)
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildmode=exe", "-o", binary, pkg)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, os.Stderr, os.Stderr
-	if err := cmd.Run(); err != nil {
-		return "", fmt.Errorf("build %s with go: %w", job, err)
-	}
-	return binary, nil
+	return j.build(ctx, dir, j.Path)
 }
