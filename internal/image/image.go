@@ -87,7 +87,7 @@ func read() (*Image, error) {
 		return nil, err
 	}
 	defer f.Close()
-	sections, err := readSections(f)
+	sections, err := readSections(f, runtime.GOOS)
 	if err != nil {
 		return nil, err
 	}
@@ -95,6 +95,10 @@ func read() (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
+	return layOut(sections, slide), nil
+}
+
+func layOut(sections []section, slide uintptr) *Image {
 	im := &Image{whole: Span{Start: ^uintptr(0)}}
 	for _, s := range sections {
 		span := Span{s.addr + slide, s.addr + s.size + slide}
@@ -111,7 +115,7 @@ func read() (*Image, error) {
 		}
 	}
 	im.sentinels = sync.OnceValue(im.findSentinels)
-	return im, nil
+	return im
 }
 
 func findSlide(sections []section) (uintptr, error) {

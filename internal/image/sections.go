@@ -4,7 +4,6 @@ import (
 	"debug/elf"
 	"debug/macho"
 	"io"
-	"runtime"
 	"strings"
 )
 
@@ -16,8 +15,8 @@ type section struct {
 	data       func() ([]byte, error)
 }
 
-func readSections(f io.ReaderAt) ([]section, error) {
-	if runtime.GOOS == "darwin" {
+func readSections(f io.ReaderAt, system string) ([]section, error) {
+	if system == "darwin" {
 		return machoSections(f)
 	}
 	return elfSections(f)
@@ -37,6 +36,8 @@ func elfSections(r io.ReaderAt) (sections []section, _ error) {
 	return sections, nil
 }
 
+// machoSections relies on the linkers keeping all that is written after relocation in __DATA:
+// types and func values are in __DATA_CONST, and other constants there or in __TEXT.
 func machoSections(r io.ReaderAt) (sections []section, _ error) {
 	f, err := macho.NewFile(r)
 	if err != nil {
