@@ -10,15 +10,16 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/iskra-engine/iskra/internal/image"
 )
 
-// maxDepth is how deep references in one record may nest. A cycle reaches it.
+// maxDepth is how deep references in one record may nest.
 const maxDepth = 100_000
 
-var errTooDeep = fmt.Errorf("the value holds a cycle, or nests more than %d deep", maxDepth)
+var (
+	errTooDeep = fmt.Errorf("the value nests more than %d deep", maxDepth)
+	errCycle   = errors.New("the value holds a cycle")
+)
 
 // A failure carries an error out of the recursion, to [catch].
 type failure struct{ err error }
@@ -59,12 +60,47 @@ func (t *Type) EncodeEach(dst []byte, b Batch, ends []int) (_ []byte, err error)
 // An encoder writes either a value's exact form, or its canonical form as a key: that cannot be
 // decoded, and is the same for values that differ only in what key equality ignores.
 type encoder struct {
-	canonical bool
-	depth     int
+	form  form
+	depth int32
+	trail *trail // only far down in a value
+}
+
+type form uint8
+
+const (
+	exactForm     form = iota
+	canonicalForm      // tells dynamic types apart exactly, by their place in the binary
+	hashedForm         // canonical, with dynamic types by name: the same in every build, but two types may share one
+)
+
+// A trail is a reference on the way down to the current one. It moves each time the depth doubles, so
+// a cycle is met within a few turns (Brent's method), long before its bytes could fill the memory.
+type trail struct {
+	visit
+	depth int32
+}
+
+// follow returns the encoder for what a reference points to.
+func (e encoder) follow(t *Type, target unsafe.Pointer, length int) encoder {
+	const shallow = 16
+	if e.depth >= shallow {
+		e.trail = e.trail.extend(visit{target, t.rtype, length}, e.depth)
+	}
+	return e
+}
+
+func (t *trail) extend(v visit, depth int32) *trail {
+	if t != nil && t.visit == v {
+		fail(errCycle)
+	}
+	if t == nil || depth >= 2*t.depth {
+		return &trail{v, depth}
+	}
+	return t
 }
 
 func (e encoder) appendRun(dst []byte, t *Type, p unsafe.Pointer, n int) []byte {
-	if t.Flat() && !e.canonical || isRaw(t.keySteps, t.size) {
+	if t.Flat() && e.form == exactForm || isRaw(t.keySteps, t.size) {
 		start := len(dst)
 		dst = append(dst, bytesAt(p, uintptr(n)*t.size)...)
 		t.ClearPadding(dst[start:])
@@ -78,7 +114,7 @@ func (e encoder) appendRun(dst []byte, t *Type, p unsafe.Pointer, n int) []byte 
 
 func (e encoder) appendValue(dst []byte, t *Type, base unsafe.Pointer) []byte {
 	steps := t.steps
-	if e.canonical {
+	if e.form != exactForm {
 		steps = t.keySteps
 	} else if t.padding != nil {
 		return e.appendRun(dst, t, base, 1)
@@ -115,20 +151,23 @@ func (e encoder) appendPart(dst []byte, s *step, p unsafe.Pointer) []byte {
 		return e.appendRun(dst, s.elem, p, s.count)
 	case sliceStep:
 		slice := (*sliceHeader)(p)
-		return e.appendRun(e.appendLength(dst, slice.len, slice.data == nil), s.elem, slice.data, slice.len)
+		dst = e.appendLength(dst, slice.len, slice.data == nil)
+		return e.follow(s.elem, slice.data, slice.len).appendRun(dst, s.elem, slice.data, slice.len)
 	case pointerStep:
 		if target := *(*unsafe.Pointer)(p); target != nil {
-			return e.appendValue(append(dst, 1), s.elem, target)
+			return e.follow(s.elem, target, 1).appendValue(append(dst, 1), s.elem, target)
 		}
 		return append(dst, 0)
 	case mapStep:
-		return e.appendMap(dst, s, at(s.rtype, p))
+		return e.follow(s.elem, *(*unsafe.Pointer)(p), -1).appendMap(dst, s, at(s.rtype, p))
 	case interfaceStep:
 		return e.appendInterface(dst, at(s.rtype, p).Elem())
 	case timeStep:
-		return appendTime(dst, p, !e.canonical)
+		return appendTime(dst, p, e.form == exactForm)
 	case protoStep, marshalerStep:
 		return appendMarshaled(dst, s, p)
+	case fractionStep:
+		return appendFraction(dst, s, p)
 	default:
 		panic(failure{&UnsupportedError{Root: s.rtype, Part: s.rtype}})
 	}
@@ -153,7 +192,7 @@ func canonicalFloat(p unsafe.Pointer, size uintptr) uint64 {
 
 // appendLength tells nil from empty, except in keys.
 func (e encoder) appendLength(dst []byte, n int, isNil bool) []byte {
-	if isNil && !e.canonical {
+	if isNil && e.form == exactForm {
 		return append(dst, 0)
 	}
 	return binary.AppendUvarint(dst, uint64(n)+1)
@@ -198,24 +237,26 @@ func (e encoder) appendInterface(dst []byte, v reflect.Value) []byte {
 	}
 	concrete := TypeOf(v.Type())
 	fail(concrete.Check())
-	if e.canonical { // by name, so that a key's hash does not depend on the build
-		dst = binary.LittleEndian.AppendUint64(append(dst, plainInterface), xxh3.HashString(v.Type().String())^xxh3.HashString(v.Type().PkgPath()))
+	if e.form == hashedForm {
+		dst = appendString(append(dst, plainInterface), v.Type().String())
 	} else {
-		dst = appendDynamicType(dst, v)
+		dst = e.appendDynamicType(dst, v)
 	}
 	return e.appendValue(dst, concrete, addressable(v).UnsafePointer())
 }
 
-func appendDynamicType(dst []byte, v reflect.Value) []byte {
+func (e encoder) appendDynamicType(dst []byte, v reflect.Value) []byte {
 	im, err := image.Load()
 	fail(err)
 	offset, ok := im.TypeOffset(v.Type())
 	if !ok {
 		fail(errors.New("type " + v.Type().String() + " was made at run time"))
 	}
-	if sentinel, ok := im.FindSentinel(v); ok {
-		dst = binary.AppendVarint(append(dst, sentinelInterface), sentinel.Variable)
-		return binary.AppendVarint(appendString(dst, sentinel.Text), offset)
+	if e.form == exactForm {
+		if sentinel, ok := im.FindSentinel(v); ok {
+			dst = binary.AppendVarint(append(dst, sentinelInterface), sentinel.Variable)
+			return binary.AppendVarint(appendString(dst, sentinel.Text), offset)
+		}
 	}
 	return binary.AppendVarint(append(dst, plainInterface), offset)
 }

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/binary"
+	"math/big"
 	"sync"
 	"time"
 	"unsafe"
@@ -34,6 +35,18 @@ func (d *decoder) readMarshaled(s *step, p unsafe.Pointer) {
 	}
 }
 
+// appendFraction writes the one spelling of a big.Rat's or big.Float's number.
+func appendFraction(dst []byte, s *step, p unsafe.Pointer) []byte {
+	if isLike[big.Rat](s.rtype) {
+		x := (*big.Rat)(p)
+		return appendOrderedBigInt(appendOrderedBigInt(dst, unsafe.Pointer(x.Num())), unsafe.Pointer(x.Denom()))
+	}
+	if x := (*big.Float)(p); x.Sign() != 0 {
+		dst = x.Append(dst, 'p', 0)
+	}
+	return append(dst, 0)
+}
+
 // How a time's location is written.
 const (
 	utcZone = iota
@@ -55,10 +68,10 @@ func appendTime(dst []byte, p unsafe.Pointer, withZone bool) []byte {
 		return append(dst, localZone)
 	}
 	form := byte(namedZone)
-	if start, end := t.ZoneBounds(); start.IsZero() && end.IsZero() {
+	abbreviation, offset := t.Zone()
+	if start, end := t.ZoneBounds(); start.IsZero() && end.IsZero() && abbreviation == t.Location().String() {
 		form = fixedZone
 	}
-	_, offset := t.Zone()
 	return binary.AppendVarint(appendString(append(dst, form), t.Location().String()), int64(offset))
 }
 

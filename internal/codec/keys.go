@@ -11,8 +11,8 @@ import (
 
 // Print identifies a key by value. Hash depends on no address, process or build.
 //
-// For a key of up to 15 canonical bytes the print is one to one, so most lookups compare nothing
-// else. Longer keys with equal prints are told apart by [Keys.Bytes].
+// For a key of up to 15 canonical bytes and no interface the print is one to one, so most lookups compare nothing
+// else. Other keys with equal prints are told apart by [Keys.Bytes].
 type Print struct {
 	Hash uint64
 	Tail uint64
@@ -32,6 +32,7 @@ type Keys struct {
 	batch       Batch
 	canonical   []byte // generalKeys: every key's bytes
 	ends        []int
+	named       []byte // scratch for hashByName
 }
 
 type keyForm int
@@ -74,8 +75,12 @@ func (k *Keys) Load(b Batch) (err error) {
 		defer k.key.catch("encode key", &err)
 		k.canonical, k.ends = k.canonical[:0], append(k.ends[:0], 0)
 		for i := range prints {
-			k.canonical = encoder{canonical: true}.appendValue(k.canonical, k.key, k.record.At(b, i))
+			k.canonical = encoder{form: canonicalForm}.appendValue(k.canonical, k.key, k.record.At(b, i))
 			k.ends = append(k.ends, len(k.canonical))
+		}
+		if k.key.dynamic {
+			k.hashByName()
+			break
 		}
 		fallthrough
 	case fixedKeys:
@@ -84,6 +89,15 @@ func (k *Keys) Load(b Batch) (err error) {
 		}
 	}
 	return nil
+}
+
+// hashByName sets the prints of keys that hold interfaces. Names keep the hash free of the build,
+// and the prints are long because two types can have one name.
+func (k *Keys) hashByName() {
+	for i := range k.Prints {
+		k.named = encoder{form: hashedForm}.appendValue(k.named[:0], k.key, k.record.At(k.batch, i))
+		k.Prints[i] = Print{xxh3.Hash(k.named), longKey}
+	}
 }
 
 // Bytes returns the canonical form of key i, valid until the next Load.

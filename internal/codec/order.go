@@ -46,7 +46,7 @@ func compileOrder(t reflect.Type, path string, enclosing map[reflect.Type]bool) 
 	defer delete(enclosing, t)
 
 	switch kind := t.Kind(); {
-	case kind == reflect.Struct && (comparesItself(t) || IsMessage(t)):
+	case kind == reflect.Struct && (comparesItself(t) || isFraction(t) || IsMessage(t)):
 		return refuse("is a " + t.String() + ", whose fields do not give its order")
 	case kind == reflect.Struct:
 		return structOrder(t, path, enclosing)
@@ -92,15 +92,14 @@ func leafOrder(t reflect.Type) Order {
 		}
 	case kind == reflect.String || kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		return func(dst []byte, p unsafe.Pointer) []byte { return appendOrderedString(dst, *(*string)(p)) }
-	case kind != reflect.Struct:
-	case t.ConvertibleTo(reflect.TypeFor[time.Time]()):
+	case isLike[time.Time](t):
 		return func(dst []byte, p unsafe.Pointer) []byte {
 			t := (*time.Time)(p)
 			return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(dst, uint64(t.Unix())^signBit), uint32(t.Nanosecond()))
 		}
-	case t == reflect.TypeFor[big.Int]():
+	case isLike[big.Int](t):
 		return appendOrderedBigInt
-	case t == reflect.TypeFor[netip.Addr]():
+	case isLike[netip.Addr](t):
 		return func(dst []byte, p unsafe.Pointer) []byte {
 			addr := (*netip.Addr)(p)
 			return appendOrderedString(append(append(dst, byte(addr.BitLen())), addr.AsSlice()...), addr.Zone())

@@ -3,6 +3,7 @@ package codec
 import (
 	"encoding"
 	"fmt"
+	"math/big"
 	"reflect"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ type traits struct {
 	mutable     bool // reaches a pointer, slice, map or interface that a holder can write through
 	hooks       bool // reaches a type with an encoding of its own
 	open        bool // reaches itself or an interface, so a value may hold a cycle
+	dynamic     bool // reaches an interface
 	unsupported *UnsupportedError
 }
 
@@ -92,7 +94,7 @@ func (s *survey) visitParts(t reflect.Type, path string) {
 		s.pointers, s.mutable = true, true
 		s.visit(t.Elem(), path)
 	case reflect.Interface:
-		s.pointers, s.mutable, s.open = true, true, true
+		s.pointers, s.mutable, s.open, s.dynamic = true, true, true, true
 	case reflect.Chan, reflect.Func, reflect.UnsafePointer:
 		s.refuse(t, path)
 	default:
@@ -125,18 +127,25 @@ func fixedHookOf(t reflect.Type) (stepKind, bool) {
 	switch {
 	case t.Kind() != reflect.Struct || t.NumField() == 0:
 		return 0, false
-	case t.ConvertibleTo(reflect.TypeFor[time.Time]()):
+	case isLike[time.Time](t):
 		return timeStep, true
 	case IsMessage(t):
 		return protoStep, true
 	}
 	// These mean something only by their address or in their own process.
 	switch t.PkgPath() + "." + t.Name() {
-	case "os.File", "os.Process", "net.netFD", "reflect.rtype":
+	case "os.File", "os.Process", "net.netFD", "reflect.rtype", "time.Location", "log/slog.Value":
 		return unsupportedStep, true
 	}
 	return unsupportedStep, t.PkgPath() == "unique" || t.PkgPath() == "weak"
 }
+
+// isLike reports whether t is the struct type T, or is declared as one.
+func isLike[T any](t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t.ConvertibleTo(reflect.TypeFor[T]())
+}
+
+func isFraction(t reflect.Type) bool { return isLike[big.Rat](t) || isLike[big.Float](t) }
 
 // IsMessage reports whether the struct type t is a generated protobuf message.
 func IsMessage(t reflect.Type) bool {

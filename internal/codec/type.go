@@ -48,6 +48,7 @@ const (
 	timeStep
 	protoStep
 	marshalerStep
+	fractionStep // in keys only: a big.Rat or big.Float, whose fields spell one number in many ways
 	unsupportedStep
 )
 
@@ -111,8 +112,8 @@ func (c compiler) compile(rtype reflect.Type) *Type {
 	t := &Type{rtype: rtype, size: rtype.Size(), traits: traitsOf(rtype)}
 	c[rtype] = t
 
-	t.keySteps = mergeRaw(c.flatten(nil, rtype, 0, true))
-	for _, s := range t.keySteps {
+	t.keySteps = mergeRaw(c.flatten(nil, rtype, 0, forKeys))
+	for _, s := range c.flatten(nil, rtype, 0, forValues) {
 		if s.kind == floatStep || s.kind == arrayStep && s.elem.Flat() && s.elem.padding == nil {
 			s.kind = rawStep
 		}
@@ -123,7 +124,7 @@ func (c compiler) compile(rtype reflect.Type) *Type {
 		t.padding = paddingOf(t)
 		return t
 	}
-	for _, s := range c.flatten(nil, rtype, 0, false) {
+	for _, s := range c.flatten(nil, rtype, 0, forReferences) {
 		if s.kind != rawStep && s.kind != floatStep && (s.kind != arrayStep || !s.elem.Flat()) {
 			t.refSteps = append(t.refSteps, s)
 		}
@@ -131,22 +132,34 @@ func (c compiler) compile(rtype reflect.Type) *Type {
 	return t
 }
 
+// A purpose is what a list of steps is for.
+type purpose int
+
+const (
+	forValues purpose = iota
+	forKeys
+	forReferences // goes into the types that encode themselves
+)
+
 // flatten appends the steps for an rtype at offset, going into struct fields.
-// Without marshalers it also goes into the types that encode themselves.
-func (c compiler) flatten(steps []step, rtype reflect.Type, offset uintptr, marshalers bool) []step {
+func (c compiler) flatten(steps []step, rtype reflect.Type, offset uintptr, use purpose) []step {
 	s := step{span: span{offset, rtype.Size()}, rtype: rtype}
 	if s.size == 0 {
 		return steps
 	}
-	if hook, ok := hookOf(rtype); ok && (marshalers || hook != marshalerStep) {
+	if hook, ok := hookOf(rtype); ok && (use != forReferences || hook != marshalerStep) {
 		s.kind = hook
+		return append(steps, s)
+	}
+	if use == forKeys && isFraction(rtype) {
+		s.kind = fractionStep
 		return append(steps, s)
 	}
 	switch rtype.Kind() {
 	case reflect.Struct:
 		for field := range rtype.Fields() {
 			if field.Name != "_" {
-				steps = c.flatten(steps, field.Type, offset+field.Offset, marshalers)
+				steps = c.flatten(steps, field.Type, offset+field.Offset, use)
 			}
 		}
 		return steps

@@ -5,6 +5,7 @@
 package platforms
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -61,7 +62,11 @@ func (to target) runTests(t *testing.T, pkg, expected string, flags ...string) {
 	if !strings.Contains(out, "--- PASS: "+expected) {
 		t.Fatalf("%s did not run:\n%s", expected, out)
 	}
-	t.Log(out)
+	for line := range strings.Lines(out) {
+		if strings.Contains(line, "census_test.go") {
+			t.Log(strings.TrimSpace(line))
+		}
+	}
 }
 
 func eachLinux(t *testing.T, test func(*testing.T, target)) {
@@ -87,6 +92,13 @@ func TestEveryTargetCompiles(t *testing.T) {
 func TestFormsAndCensus(t *testing.T) {
 	eachLinux(t, func(t *testing.T, to target) {
 		to.runTests(t, "./internal/closure", "TestCensusAgainstCompilerListing", "-tags=census")
+	})
+}
+
+// Hashes must be the same on every architecture, and the race detector checks the codec's unsafe pointers.
+func TestCodec(t *testing.T) {
+	eachLinux(t, func(t *testing.T, to target) {
+		to.runTests(t, "./internal/codec", "TestGoldenHashes", fmt.Sprint("-race=", to.arch == runtime.GOARCH))
 	})
 }
 
