@@ -13,6 +13,7 @@ func main() {
 	root.AddCommand(
 		submitCommand(),
 		versionCommand(),
+		vetCommand(),
 	)
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "iskra:", err)

@@ -13,7 +13,7 @@ func submitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit [flags] BINARY|PACKAGE|FILE.go [job arguments]",
 		Short: "Run a job",
-		Long:  "Submit runs a job: a built binary, or a Go package, which it builds first.\nAll that follows the job goes to it. The exit code is the job's.",
+		Long:  "Submit runs a job: a built binary, or a Go package or file, which it builds and vets first.\nAll that follows the job goes to it. The exit code is the job's.",
 		Example: "  iskra submit ./examples/wordcount README.md\n" +
 			"  iskra submit --master 'local-cluster[2,1,512]' --conf spark.default.parallelism=8 ./myjob in out",
 		DisableFlagsInUseLine: true,
@@ -24,6 +24,7 @@ func submitCommand() *cobra.Command {
 	flags.add("name", conf.AppName.Name, "the application's `name`")
 	flags.add("files", conf.Files.Name, "a comma-separated `list` of files for every executor")
 	flags.addMemory()
+	noVet := cmd.Flags().Bool("no-vet", false, "do not run iskra vet on a job that is built from source")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return errors.New("submit needs a job: a built binary or a Go package (see iskra submit --help)")
@@ -32,7 +33,11 @@ func submitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return submit.Job{Path: args[0], Args: args[1:], Settings: settings}.Run(cmd.Context())
+		job := submit.Job{Path: args[0], Args: args[1:], Settings: settings}
+		if !*noVet {
+			job.Vet = vetBeforeSubmit
+		}
+		return job.Run(cmd.Context())
 	}
 	return cmd
 }
