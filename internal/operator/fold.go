@@ -14,7 +14,36 @@ type Reducer[K, V any] struct{ User }
 
 // Open implements [keyed.Combiner].
 func (r *Reducer[K, V]) Open(c *lineage.Call) keyed.Folder {
-	return reducer[K, V](r.open(c).(func(V, V) V))
+	return reducer[K, V](guardReuse(r.open(c).(func(V, V) V)))
+}
+
+// reuseProbes is how many results in a row must be in new memory for a folding function to be trusted.
+const reuseProbes = 16
+
+// guardReuse keeps a function that returns the same buffer each time from giving all keys one value.
+// Detaching every result would make one that appends quadratic, so it stops once they are seen to differ.
+func guardReuse[A, V any](f func(A, V) A) func(A, V) A {
+	t := codec.TypeFor[A]()
+	if !t.Mutable() {
+		return f
+	}
+	var (
+		copier       codec.Copier
+		result, last A
+		probes       = reuseProbes
+	)
+	return func(a A, v V) A {
+		if probes == 0 {
+			return f(a, v)
+		}
+		result = f(a, v)
+		if probes--; t.Shares(unsafe.Pointer(&result), unsafe.Pointer(&last)) {
+			probes = reuseProbes
+		}
+		last = result
+		copier.Detach(t, unsafe.Pointer(&result))
+		return result
+	}
 }
 
 type reducer[K, V any] func(V, V) V
@@ -45,7 +74,9 @@ type Combiner[K, V, A any] struct {
 
 // Open implements [keyed.Combiner].
 func (op *Combiner[K, V, A]) Open(c *lineage.Call) keyed.Folder {
-	f := &combiner[K, V, A]{reducer: c.Open(&op.Merge).(func(A, A) A), add: c.Open(&op.Add).(func(A, V) A), value: codec.TypeFor[A]()}
+	f := &combiner[K, V, A]{
+		reducer: guardReuse(c.Open(&op.Merge).(func(A, A) A)), add: guardReuse(c.Open(&op.Add).(func(A, V) A)), value: codec.TypeFor[A](),
+	}
 	switch start := c.Open(&op.Start).(type) {
 	case *A:
 		f.zero = start
