@@ -181,6 +181,27 @@ func TestRecordsShareNothing(t *testing.T) {
 				equal(t, must(r.Glom().FlatMap(slices.Clone).Distinct().Count(t.Context())), 3000)
 			}
 		}},
+		{"a reducer may reuse its buffer", func(t *testing.T, app *rdd.App) {
+			buffer := []int64{0}
+			sums := singletons(app, 300, 3).ReduceByKey(func(a, b []int64) []int64 { buffer[0] = a[0] + b[0]; return buffer })
+			prints(t, must(sums.Collect(t.Context())), "{0 [14850]}", "{1 [14950]}", "{2 [15050]}")
+		}},
+		{"a reducer that appends is not copied at every step", func(t *testing.T, app *rdd.App) {
+			type list struct {
+				err    error
+				items  []int64
+				copies int
+			}
+			add := func(l list, i int64) list {
+				if len(l.items) == cap(l.items) {
+					l.copies++
+				}
+				l.items = append(l.items, i)
+				return l
+			}
+			l := must(byRemainder(app, 5000, 1, 1).AggregateByKey(list{err: io.EOF}, add, func(a, _ list) list { return a }).Values().First(t.Context()))
+			equal(t, len(l.items) == 5000 && l.copies < 100, true)
+		}},
 		{"records from sources stay valid (SPARK-910)", func(t *testing.T, app *rdd.App) {
 			lines := make([]string, 100_000)
 			for i := range lines {

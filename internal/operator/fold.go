@@ -28,21 +28,22 @@ func guardReuse[A, V any](f func(A, V) A) func(A, V) A {
 		return f
 	}
 	var (
-		copier       codec.Copier
-		result, last A
-		probes       = reuseProbes
+		copier                 codec.Copier
+		result, last, detached A
+		probes                 = reuseProbes
 	)
 	return func(a A, v V) A {
 		if probes == 0 {
 			return f(a, v)
 		}
 		result = f(a, v)
-		if probes--; t.Shares(unsafe.Pointer(&result), unsafe.Pointer(&last)) {
+		detached = result
+		copier.Detach(t, unsafe.Pointer(&detached))
+		if probes--; t.Shares(unsafe.Pointer(&result), unsafe.Pointer(&last), unsafe.Pointer(&detached)) {
 			probes = reuseProbes
 		}
 		last = result
-		copier.Detach(t, unsafe.Pointer(&result))
-		return result
+		return detached
 	}
 }
 
