@@ -624,7 +624,8 @@ func (x *AllocatorRequest_Open) GetExecutor() *ExecutorSpec {
 	return nil
 }
 
-// Target is absolute, so it is safe to send again. Executors that end are replaced to meet it.
+// Target is absolute, so it is safe to send again. Executors that end are replaced to meet it,
+// but none is ended for being above it.
 type AllocatorRequest_Target struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Executors      int32                  `protobuf:"varint,1,opt,name=executors,proto3" json:"executors,omitempty"`
@@ -685,7 +686,7 @@ func (x *AllocatorRequest_Target) GetExcludedHosts() []string {
 	return nil
 }
 
-// Release ends the named executors, by force if they do not stop.
+// Release ends the named executors, by force if they do not stop. They no longer count towards the target.
 type AllocatorRequest_Release struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Executors     []string               `protobuf:"bytes,1,rep,name=executors,proto3" json:"executors,omitempty"`
@@ -907,6 +908,7 @@ func (x *AllocatorEvent_Ended) GetLogTail() string {
 type AllocatorEvent_Waiting struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Busy          bool                   `protobuf:"varint,2,opt,name=busy,proto3" json:"busy,omitempty"` // they will come once other work ends, so jobs should queue
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -946,6 +948,13 @@ func (x *AllocatorEvent_Waiting) GetReason() string {
 		return x.Reason
 	}
 	return ""
+}
+
+func (x *AllocatorEvent_Waiting) GetBusy() bool {
+	if x != nil {
+		return x.Busy
+	}
+	return false
 }
 
 var File_allocator_proto protoreflect.FileDescriptor
@@ -999,7 +1008,7 @@ const file_allocator_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04blob\x18\x02 \x01(\x03R\x04blob\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
-	"\x04mode\x18\x04 \x01(\rR\x04mode\"\xbf\x04\n" +
+	"\x04mode\x18\x04 \x01(\rR\x04mode\"\xd3\x04\n" +
 	"\x0eAllocatorEvent\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x129\n" +
 	"\astarted\x18\x02 \x01(\v2\x1d.iskra.AllocatorEvent.StartedH\x00R\astarted\x123\n" +
@@ -1013,9 +1022,10 @@ const file_allocator_proto_rawDesc = "" +
 	"\bexecutor\x18\x01 \x01(\tR\bexecutor\x121\n" +
 	"\x05cause\x18\x02 \x01(\x0e2\x1b.iskra.AllocatorEvent.CauseR\x05cause\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x19\n" +
-	"\blog_tail\x18\x04 \x01(\tR\alogTail\x1a!\n" +
+	"\blog_tail\x18\x04 \x01(\tR\alogTail\x1a5\n" +
 	"\aWaiting\x12\x16\n" +
-	"\x06reason\x18\x01 \x01(\tR\x06reason\"J\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x12\n" +
+	"\x04busy\x18\x02 \x01(\bR\x04busy\"J\n" +
 	"\x05Cause\x12\x11\n" +
 	"\rCAUSE_CLUSTER\x10\x00\x12\x15\n" +
 	"\x11CAUSE_APPLICATION\x10\x01\x12\x17\n" +

@@ -76,6 +76,8 @@ type Command struct {
 	//	*Command_Remove
 	//	*Command_Lost
 	//	*Command_Stop
+	//	*Command_Uncache
+	//	*Command_Copy
 	Kind          isCommand_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -181,6 +183,24 @@ func (x *Command) GetStop() bool {
 	return false
 }
 
+func (x *Command) GetUncache() *Uncache {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Uncache); ok {
+			return x.Uncache
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetCopy() *Copy {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Copy); ok {
+			return x.Copy
+		}
+	}
+	return nil
+}
+
 type isCommand_Kind interface {
 	isCommand_Kind()
 }
@@ -213,6 +233,14 @@ type Command_Stop struct {
 	Stop bool `protobuf:"varint,7,opt,name=stop,proto3,oneof"`
 }
 
+type Command_Uncache struct {
+	Uncache *Uncache `protobuf:"bytes,8,opt,name=uncache,proto3,oneof"`
+}
+
+type Command_Copy struct {
+	Copy *Copy `protobuf:"bytes,9,opt,name=copy,proto3,oneof"`
+}
+
 func (*Command_Stage) isCommand_Kind() {}
 
 func (*Command_Launch) isCommand_Kind() {}
@@ -226,6 +254,10 @@ func (*Command_Remove) isCommand_Kind() {}
 func (*Command_Lost) isCommand_Kind() {}
 
 func (*Command_Stop) isCommand_Kind() {}
+
+func (*Command_Uncache) isCommand_Kind() {}
+
+func (*Command_Copy) isCommand_Kind() {}
 
 // StageCode is what the tasks of one stage attempt share. An executor gets it once.
 type StageCode struct {
@@ -592,6 +624,188 @@ func (x *Remove) GetOwner() int64 {
 	return 0
 }
 
+// Uncache frees one cached partition.
+type Uncache struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rdd           int64                  `protobuf:"varint,1,opt,name=rdd,proto3" json:"rdd,omitempty"`
+	Partition     int32                  `protobuf:"varint,2,opt,name=partition,proto3" json:"partition,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Uncache) Reset() {
+	*x = Uncache{}
+	mi := &file_driver_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Uncache) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Uncache) ProtoMessage() {}
+
+func (x *Uncache) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Uncache.ProtoReflect.Descriptor instead.
+func (*Uncache) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Uncache) GetRdd() int64 {
+	if x != nil {
+		return x.Rdd
+	}
+	return 0
+}
+
+func (x *Uncache) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+// Copy has an executor store a copy of a peer's run, under the same name.
+type Copy struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            int64                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	From          *Peer                  `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	Run           *Runs                  `protobuf:"bytes,3,opt,name=run,proto3" json:"run,omitempty"` // with one index
+	Digest        uint64                 `protobuf:"varint,4,opt,name=digest,proto3" json:"digest,omitempty"`
+	InMemory      bool                   `protobuf:"varint,5,opt,name=in_memory,json=inMemory,proto3" json:"in_memory,omitempty"` // if there is room
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Copy) Reset() {
+	*x = Copy{}
+	mi := &file_driver_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Copy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Copy) ProtoMessage() {}
+
+func (x *Copy) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Copy.ProtoReflect.Descriptor instead.
+func (*Copy) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Copy) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Copy) GetFrom() *Peer {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *Copy) GetRun() *Runs {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *Copy) GetDigest() uint64 {
+	if x != nil {
+		return x.Digest
+	}
+	return 0
+}
+
+func (x *Copy) GetInMemory() bool {
+	if x != nil {
+		return x.InMemory
+	}
+	return false
+}
+
+type CopyEnd struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            int64                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Error         []byte                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"` // empty on success
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CopyEnd) Reset() {
+	*x = CopyEnd{}
+	mi := &file_driver_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CopyEnd) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CopyEnd) ProtoMessage() {}
+
+func (x *CopyEnd) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CopyEnd.ProtoReflect.Descriptor instead.
+func (*CopyEnd) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *CopyEnd) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *CopyEnd) GetError() []byte {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
 type Reports struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Reports       []*Report              `protobuf:"bytes,1,rep,name=reports,proto3" json:"reports,omitempty"`
@@ -601,7 +815,7 @@ type Reports struct {
 
 func (x *Reports) Reset() {
 	*x = Reports{}
-	mi := &file_driver_proto_msgTypes[8]
+	mi := &file_driver_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +827,7 @@ func (x *Reports) String() string {
 func (*Reports) ProtoMessage() {}
 
 func (x *Reports) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[8]
+	mi := &file_driver_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +840,7 @@ func (x *Reports) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reports.ProtoReflect.Descriptor instead.
 func (*Reports) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{8}
+	return file_driver_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Reports) GetReports() []*Report {
@@ -644,6 +858,8 @@ type Report struct {
 	//	*Report_Output
 	//	*Report_End
 	//	*Report_Block
+	//	*Report_Copied
+	//	*Report_Leaving
 	Kind          isReport_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -651,7 +867,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_driver_proto_msgTypes[9]
+	mi := &file_driver_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -663,7 +879,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[9]
+	mi := &file_driver_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +892,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{9}
+	return file_driver_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Report) GetKind() isReport_Kind {
@@ -722,6 +938,24 @@ func (x *Report) GetBlock() *BlockChange {
 	return nil
 }
 
+func (x *Report) GetCopied() *CopyEnd {
+	if x != nil {
+		if x, ok := x.Kind.(*Report_Copied); ok {
+			return x.Copied
+		}
+	}
+	return nil
+}
+
+func (x *Report) GetLeaving() string {
+	if x != nil {
+		if x, ok := x.Kind.(*Report_Leaving); ok {
+			return x.Leaving
+		}
+	}
+	return ""
+}
+
 type isReport_Kind interface {
 	isReport_Kind()
 }
@@ -742,6 +976,14 @@ type Report_Block struct {
 	Block *BlockChange `protobuf:"bytes,4,opt,name=block,proto3,oneof"`
 }
 
+type Report_Copied struct {
+	Copied *CopyEnd `protobuf:"bytes,5,opt,name=copied,proto3,oneof"`
+}
+
+type Report_Leaving struct {
+	Leaving string `protobuf:"bytes,6,opt,name=leaving,proto3,oneof"` // why the executor asks to be decommissioned
+}
+
 func (*Report_Hello) isReport_Kind() {}
 
 func (*Report_Output) isReport_Kind() {}
@@ -749,6 +991,10 @@ func (*Report_Output) isReport_Kind() {}
 func (*Report_End) isReport_Kind() {}
 
 func (*Report_Block) isReport_Kind() {}
+
+func (*Report_Copied) isReport_Kind() {}
+
+func (*Report_Leaving) isReport_Kind() {}
 
 type Hello struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -761,7 +1007,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_driver_proto_msgTypes[10]
+	mi := &file_driver_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +1019,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[10]
+	mi := &file_driver_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +1032,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{10}
+	return file_driver_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Hello) GetPeer() *Peer {
@@ -822,7 +1068,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_driver_proto_msgTypes[11]
+	mi := &file_driver_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +1080,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[11]
+	mi := &file_driver_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +1093,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{11}
+	return file_driver_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Output) GetTask() int64 {
@@ -884,7 +1130,7 @@ type TaskEnd struct {
 
 func (x *TaskEnd) Reset() {
 	*x = TaskEnd{}
-	mi := &file_driver_proto_msgTypes[12]
+	mi := &file_driver_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -896,7 +1142,7 @@ func (x *TaskEnd) String() string {
 func (*TaskEnd) ProtoMessage() {}
 
 func (x *TaskEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[12]
+	mi := &file_driver_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -909,7 +1155,7 @@ func (x *TaskEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskEnd.ProtoReflect.Descriptor instead.
 func (*TaskEnd) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{12}
+	return file_driver_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *TaskEnd) GetTask() int64 {
@@ -959,7 +1205,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_driver_proto_msgTypes[13]
+	mi := &file_driver_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -971,7 +1217,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[13]
+	mi := &file_driver_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -984,7 +1230,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{13}
+	return file_driver_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Failure) GetMessage() []byte {
@@ -1027,7 +1273,7 @@ type Unreadable struct {
 
 func (x *Unreadable) Reset() {
 	*x = Unreadable{}
-	mi := &file_driver_proto_msgTypes[14]
+	mi := &file_driver_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1285,7 @@ func (x *Unreadable) String() string {
 func (*Unreadable) ProtoMessage() {}
 
 func (x *Unreadable) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[14]
+	mi := &file_driver_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1298,7 @@ func (x *Unreadable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unreadable.ProtoReflect.Descriptor instead.
 func (*Unreadable) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{14}
+	return file_driver_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Unreadable) GetKind() Stored {
@@ -1084,13 +1330,15 @@ type Contribution struct {
 	Partition     int32                  `protobuf:"varint,3,opt,name=partition,proto3" json:"partition,omitempty"`
 	Complete      bool                   `protobuf:"varint,4,opt,name=complete,proto3" json:"complete,omitempty"`
 	Value         []byte                 `protobuf:"bytes,5,opt,name=value,proto3" json:"value,omitempty"`
+	Nothing       bool                   `protobuf:"varint,6,opt,name=nothing,proto3" json:"nothing,omitempty"` // was added, which must replace what an earlier computation did add
+	Cached        bool                   `protobuf:"varint,7,opt,name=cached,proto3" json:"cached,omitempty"`   // a cached partition is made from it, so a later task may never compute it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Contribution) Reset() {
 	*x = Contribution{}
-	mi := &file_driver_proto_msgTypes[15]
+	mi := &file_driver_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1102,7 +1350,7 @@ func (x *Contribution) String() string {
 func (*Contribution) ProtoMessage() {}
 
 func (x *Contribution) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[15]
+	mi := &file_driver_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1115,7 +1363,7 @@ func (x *Contribution) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Contribution.ProtoReflect.Descriptor instead.
 func (*Contribution) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{15}
+	return file_driver_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Contribution) GetAccumulator() int64 {
@@ -1153,6 +1401,20 @@ func (x *Contribution) GetValue() []byte {
 	return nil
 }
 
+func (x *Contribution) GetNothing() bool {
+	if x != nil {
+		return x.Nothing
+	}
+	return false
+}
+
+func (x *Contribution) GetCached() bool {
+	if x != nil {
+		return x.Cached
+	}
+	return false
+}
+
 type BlockChange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Rdd           int64                  `protobuf:"varint,1,opt,name=rdd,proto3" json:"rdd,omitempty"`
@@ -1167,7 +1429,7 @@ type BlockChange struct {
 
 func (x *BlockChange) Reset() {
 	*x = BlockChange{}
-	mi := &file_driver_proto_msgTypes[16]
+	mi := &file_driver_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1441,7 @@ func (x *BlockChange) String() string {
 func (*BlockChange) ProtoMessage() {}
 
 func (x *BlockChange) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[16]
+	mi := &file_driver_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1454,7 @@ func (x *BlockChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockChange.ProtoReflect.Descriptor instead.
 func (*BlockChange) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{16}
+	return file_driver_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *BlockChange) GetRdd() int64 {
@@ -1256,7 +1518,7 @@ type Metrics struct {
 
 func (x *Metrics) Reset() {
 	*x = Metrics{}
-	mi := &file_driver_proto_msgTypes[17]
+	mi := &file_driver_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1268,7 +1530,7 @@ func (x *Metrics) String() string {
 func (*Metrics) ProtoMessage() {}
 
 func (x *Metrics) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[17]
+	mi := &file_driver_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1281,7 +1543,7 @@ func (x *Metrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Metrics.ProtoReflect.Descriptor instead.
 func (*Metrics) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{17}
+	return file_driver_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Metrics) GetRunNanos() int64 {
@@ -1372,7 +1634,7 @@ type Flags_Flag struct {
 
 func (x *Flags_Flag) Reset() {
 	*x = Flags_Flag{}
-	mi := &file_driver_proto_msgTypes[18]
+	mi := &file_driver_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1384,7 +1646,7 @@ func (x *Flags_Flag) String() string {
 func (*Flags_Flag) ProtoMessage() {}
 
 func (x *Flags_Flag) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[18]
+	mi := &file_driver_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1427,7 +1689,7 @@ const file_driver_proto_rawDesc = "" +
 	"\n" +
 	"\fdriver.proto\x12\x05iskra\x1a\x0eexchange.proto\"6\n" +
 	"\bCommands\x12*\n" +
-	"\bcommands\x18\x01 \x03(\v2\x0e.iskra.CommandR\bcommands\"\xf6\x01\n" +
+	"\bcommands\x18\x01 \x03(\v2\x0e.iskra.CommandR\bcommands\"\xc5\x02\n" +
 	"\aCommand\x12(\n" +
 	"\x05stage\x18\x01 \x01(\v2\x10.iskra.StageCodeH\x00R\x05stage\x12'\n" +
 	"\x06launch\x18\x02 \x01(\v2\r.iskra.LaunchH\x00R\x06launch\x12\x14\n" +
@@ -1435,7 +1697,9 @@ const file_driver_proto_rawDesc = "" +
 	"\x06forget\x18\x04 \x01(\x03H\x00R\x06forget\x12'\n" +
 	"\x06remove\x18\x05 \x01(\v2\r.iskra.RemoveH\x00R\x06remove\x12!\n" +
 	"\x04lost\x18\x06 \x01(\v2\v.iskra.PeerH\x00R\x04lost\x12\x14\n" +
-	"\x04stop\x18\a \x01(\bH\x00R\x04stopB\x06\n" +
+	"\x04stop\x18\a \x01(\bH\x00R\x04stop\x12*\n" +
+	"\auncache\x18\b \x01(\v2\x0e.iskra.UncacheH\x00R\auncache\x12!\n" +
+	"\x04copy\x18\t \x01(\v2\v.iskra.CopyH\x00R\x04copyB\x06\n" +
 	"\x04kind\"y\n" +
 	"\tStageCode\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x12\n" +
@@ -1464,14 +1728,28 @@ const file_driver_proto_rawDesc = "" +
 	"\x06blocks\x18\x05 \x03(\v2\r.iskra.HolderR\x06blocks\"A\n" +
 	"\x06Remove\x12!\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\r.iskra.StoredR\x04kind\x12\x14\n" +
-	"\x05owner\x18\x02 \x01(\x03R\x05owner\"2\n" +
+	"\x05owner\x18\x02 \x01(\x03R\x05owner\"9\n" +
+	"\aUncache\x12\x10\n" +
+	"\x03rdd\x18\x01 \x01(\x03R\x03rdd\x12\x1c\n" +
+	"\tpartition\x18\x02 \x01(\x05R\tpartition\"\x8b\x01\n" +
+	"\x04Copy\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x1f\n" +
+	"\x04from\x18\x02 \x01(\v2\v.iskra.PeerR\x04from\x12\x1d\n" +
+	"\x03run\x18\x03 \x01(\v2\v.iskra.RunsR\x03run\x12\x16\n" +
+	"\x06digest\x18\x04 \x01(\x04R\x06digest\x12\x1b\n" +
+	"\tin_memory\x18\x05 \x01(\bR\binMemory\"/\n" +
+	"\aCopyEnd\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
+	"\x05error\x18\x02 \x01(\fR\x05error\"2\n" +
 	"\aReports\x12'\n" +
-	"\areports\x18\x01 \x03(\v2\r.iskra.ReportR\areports\"\xaf\x01\n" +
+	"\areports\x18\x01 \x03(\v2\r.iskra.ReportR\areports\"\xf5\x01\n" +
 	"\x06Report\x12$\n" +
 	"\x05hello\x18\x01 \x01(\v2\f.iskra.HelloH\x00R\x05hello\x12'\n" +
 	"\x06output\x18\x02 \x01(\v2\r.iskra.OutputH\x00R\x06output\x12\"\n" +
 	"\x03end\x18\x03 \x01(\v2\x0e.iskra.TaskEndH\x00R\x03end\x12*\n" +
-	"\x05block\x18\x04 \x01(\v2\x12.iskra.BlockChangeH\x00R\x05blockB\x06\n" +
+	"\x05block\x18\x04 \x01(\v2\x12.iskra.BlockChangeH\x00R\x05block\x12(\n" +
+	"\x06copied\x18\x05 \x01(\v2\x0e.iskra.CopyEndH\x00R\x06copied\x12\x1a\n" +
+	"\aleaving\x18\x06 \x01(\tH\x00R\aleavingB\x06\n" +
 	"\x04kind\"_\n" +
 	"\x05Hello\x12\x1f\n" +
 	"\x04peer\x18\x01 \x01(\v2\v.iskra.PeerR\x04peer\x12\x14\n" +
@@ -1499,13 +1777,15 @@ const file_driver_proto_rawDesc = "" +
 	"Unreadable\x12!\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\r.iskra.StoredR\x04kind\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\x03R\x05owner\x12\x1a\n" +
-	"\bexecutor\x18\x03 \x01(\tR\bexecutor\"\x9e\x01\n" +
+	"\bexecutor\x18\x03 \x01(\tR\bexecutor\"\xd0\x01\n" +
 	"\fContribution\x12 \n" +
 	"\vaccumulator\x18\x01 \x01(\x03R\vaccumulator\x12\x1c\n" +
 	"\toperation\x18\x02 \x01(\x03R\toperation\x12\x1c\n" +
 	"\tpartition\x18\x03 \x01(\x05R\tpartition\x12\x1a\n" +
 	"\bcomplete\x18\x04 \x01(\bR\bcomplete\x12\x14\n" +
-	"\x05value\x18\x05 \x01(\fR\x05value\"\xb1\x01\n" +
+	"\x05value\x18\x05 \x01(\fR\x05value\x12\x18\n" +
+	"\anothing\x18\x06 \x01(\bR\anothing\x12\x16\n" +
+	"\x06cached\x18\a \x01(\bR\x06cached\"\xb1\x01\n" +
 	"\vBlockChange\x12\x10\n" +
 	"\x03rdd\x18\x01 \x01(\x03R\x03rdd\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x18\n" +
@@ -1543,7 +1823,7 @@ func file_driver_proto_rawDescGZIP() []byte {
 	return file_driver_proto_rawDescData
 }
 
-var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_driver_proto_goTypes = []any{
 	(*Commands)(nil),     // 0: iskra.Commands
 	(*Command)(nil),      // 1: iskra.Command
@@ -1553,53 +1833,61 @@ var file_driver_proto_goTypes = []any{
 	(*Flags)(nil),        // 5: iskra.Flags
 	(*Launch)(nil),       // 6: iskra.Launch
 	(*Remove)(nil),       // 7: iskra.Remove
-	(*Reports)(nil),      // 8: iskra.Reports
-	(*Report)(nil),       // 9: iskra.Report
-	(*Hello)(nil),        // 10: iskra.Hello
-	(*Output)(nil),       // 11: iskra.Output
-	(*TaskEnd)(nil),      // 12: iskra.TaskEnd
-	(*Failure)(nil),      // 13: iskra.Failure
-	(*Unreadable)(nil),   // 14: iskra.Unreadable
-	(*Contribution)(nil), // 15: iskra.Contribution
-	(*BlockChange)(nil),  // 16: iskra.BlockChange
-	(*Metrics)(nil),      // 17: iskra.Metrics
-	(*Flags_Flag)(nil),   // 18: iskra.Flags.Flag
-	(*Peer)(nil),         // 19: iskra.Peer
-	(*Runs)(nil),         // 20: iskra.Runs
-	(Stored)(0),          // 21: iskra.Stored
+	(*Uncache)(nil),      // 8: iskra.Uncache
+	(*Copy)(nil),         // 9: iskra.Copy
+	(*CopyEnd)(nil),      // 10: iskra.CopyEnd
+	(*Reports)(nil),      // 11: iskra.Reports
+	(*Report)(nil),       // 12: iskra.Report
+	(*Hello)(nil),        // 13: iskra.Hello
+	(*Output)(nil),       // 14: iskra.Output
+	(*TaskEnd)(nil),      // 15: iskra.TaskEnd
+	(*Failure)(nil),      // 16: iskra.Failure
+	(*Unreadable)(nil),   // 17: iskra.Unreadable
+	(*Contribution)(nil), // 18: iskra.Contribution
+	(*BlockChange)(nil),  // 19: iskra.BlockChange
+	(*Metrics)(nil),      // 20: iskra.Metrics
+	(*Flags_Flag)(nil),   // 21: iskra.Flags.Flag
+	(*Peer)(nil),         // 22: iskra.Peer
+	(*Runs)(nil),         // 23: iskra.Runs
+	(Stored)(0),          // 24: iskra.Stored
 }
 var file_driver_proto_depIdxs = []int32{
 	1,  // 0: iskra.Commands.commands:type_name -> iskra.Command
 	2,  // 1: iskra.Command.stage:type_name -> iskra.StageCode
 	6,  // 2: iskra.Command.launch:type_name -> iskra.Launch
 	7,  // 3: iskra.Command.remove:type_name -> iskra.Remove
-	19, // 4: iskra.Command.lost:type_name -> iskra.Peer
-	3,  // 5: iskra.StageCode.inputs:type_name -> iskra.Input
-	5,  // 6: iskra.StageCode.flags:type_name -> iskra.Flags
-	4,  // 7: iskra.Input.holders:type_name -> iskra.Holder
-	19, // 8: iskra.Holder.peer:type_name -> iskra.Peer
-	20, // 9: iskra.Holder.runs:type_name -> iskra.Runs
-	18, // 10: iskra.Flags.flags:type_name -> iskra.Flags.Flag
-	4,  // 11: iskra.Launch.blocks:type_name -> iskra.Holder
-	21, // 12: iskra.Remove.kind:type_name -> iskra.Stored
-	9,  // 13: iskra.Reports.reports:type_name -> iskra.Report
-	10, // 14: iskra.Report.hello:type_name -> iskra.Hello
-	11, // 15: iskra.Report.output:type_name -> iskra.Output
-	12, // 16: iskra.Report.end:type_name -> iskra.TaskEnd
-	16, // 17: iskra.Report.block:type_name -> iskra.BlockChange
-	19, // 18: iskra.Hello.peer:type_name -> iskra.Peer
-	13, // 19: iskra.TaskEnd.failure:type_name -> iskra.Failure
-	17, // 20: iskra.TaskEnd.metrics:type_name -> iskra.Metrics
-	15, // 21: iskra.TaskEnd.contributions:type_name -> iskra.Contribution
-	14, // 22: iskra.Failure.unreadable:type_name -> iskra.Unreadable
-	21, // 23: iskra.Unreadable.kind:type_name -> iskra.Stored
-	8,  // 24: iskra.Driver.Attach:input_type -> iskra.Reports
-	0,  // 25: iskra.Driver.Attach:output_type -> iskra.Commands
-	25, // [25:26] is the sub-list for method output_type
-	24, // [24:25] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	22, // 4: iskra.Command.lost:type_name -> iskra.Peer
+	8,  // 5: iskra.Command.uncache:type_name -> iskra.Uncache
+	9,  // 6: iskra.Command.copy:type_name -> iskra.Copy
+	3,  // 7: iskra.StageCode.inputs:type_name -> iskra.Input
+	5,  // 8: iskra.StageCode.flags:type_name -> iskra.Flags
+	4,  // 9: iskra.Input.holders:type_name -> iskra.Holder
+	22, // 10: iskra.Holder.peer:type_name -> iskra.Peer
+	23, // 11: iskra.Holder.runs:type_name -> iskra.Runs
+	21, // 12: iskra.Flags.flags:type_name -> iskra.Flags.Flag
+	4,  // 13: iskra.Launch.blocks:type_name -> iskra.Holder
+	24, // 14: iskra.Remove.kind:type_name -> iskra.Stored
+	22, // 15: iskra.Copy.from:type_name -> iskra.Peer
+	23, // 16: iskra.Copy.run:type_name -> iskra.Runs
+	12, // 17: iskra.Reports.reports:type_name -> iskra.Report
+	13, // 18: iskra.Report.hello:type_name -> iskra.Hello
+	14, // 19: iskra.Report.output:type_name -> iskra.Output
+	15, // 20: iskra.Report.end:type_name -> iskra.TaskEnd
+	19, // 21: iskra.Report.block:type_name -> iskra.BlockChange
+	10, // 22: iskra.Report.copied:type_name -> iskra.CopyEnd
+	22, // 23: iskra.Hello.peer:type_name -> iskra.Peer
+	16, // 24: iskra.TaskEnd.failure:type_name -> iskra.Failure
+	20, // 25: iskra.TaskEnd.metrics:type_name -> iskra.Metrics
+	18, // 26: iskra.TaskEnd.contributions:type_name -> iskra.Contribution
+	17, // 27: iskra.Failure.unreadable:type_name -> iskra.Unreadable
+	24, // 28: iskra.Unreadable.kind:type_name -> iskra.Stored
+	11, // 29: iskra.Driver.Attach:input_type -> iskra.Reports
+	0,  // 30: iskra.Driver.Attach:output_type -> iskra.Commands
+	30, // [30:31] is the sub-list for method output_type
+	29, // [29:30] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_driver_proto_init() }
@@ -1616,12 +1904,16 @@ func file_driver_proto_init() {
 		(*Command_Remove)(nil),
 		(*Command_Lost)(nil),
 		(*Command_Stop)(nil),
+		(*Command_Uncache)(nil),
+		(*Command_Copy)(nil),
 	}
-	file_driver_proto_msgTypes[9].OneofWrappers = []any{
+	file_driver_proto_msgTypes[12].OneofWrappers = []any{
 		(*Report_Hello)(nil),
 		(*Report_Output)(nil),
 		(*Report_End)(nil),
 		(*Report_Block)(nil),
+		(*Report_Copied)(nil),
+		(*Report_Leaving)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1629,7 +1921,7 @@ func file_driver_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_driver_proto_rawDesc), len(file_driver_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -27,6 +27,7 @@ const (
 	Stored_STORED_SHUFFLE Stored = 0
 	Stored_STORED_CACHE   Stored = 1
 	Stored_STORED_BLOB    Stored = 2
+	Stored_STORED_BASIS   Stored = 3 // only the driver has it
 )
 
 // Enum value maps for Stored.
@@ -35,11 +36,13 @@ var (
 		0: "STORED_SHUFFLE",
 		1: "STORED_CACHE",
 		2: "STORED_BLOB",
+		3: "STORED_BASIS",
 	}
 	Stored_value = map[string]int32{
 		"STORED_SHUFFLE": 0,
 		"STORED_CACHE":   1,
 		"STORED_BLOB":    2,
+		"STORED_BASIS":   3,
 	}
 )
 
@@ -206,6 +209,7 @@ type FetchRequest struct {
 	FirstBucket   int64                  `protobuf:"varint,2,opt,name=first_bucket,json=firstBucket,proto3" json:"first_bucket,omitempty"`
 	Buckets       int64                  `protobuf:"varint,3,opt,name=buckets,proto3" json:"buckets,omitempty"`
 	SharesDisk    bool                   `protobuf:"varint,4,opt,name=shares_disk,json=sharesDisk,proto3" json:"shares_disk,omitempty"`
+	Digest        *uint64                `protobuf:"varint,5,opt,name=digest,proto3,oneof" json:"digest,omitempty"` // that each run must have
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -266,6 +270,13 @@ func (x *FetchRequest) GetSharesDisk() bool {
 		return x.SharesDisk
 	}
 	return false
+}
+
+func (x *FetchRequest) GetDigest() uint64 {
+	if x != nil && x.Digest != nil {
+		return *x.Digest
+	}
+	return 0
 }
 
 type RawBytes struct {
@@ -437,13 +448,15 @@ const file_exchange_proto_rawDesc = "" +
 	"\x04Runs\x12!\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\r.iskra.StoredR\x04kind\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\x03R\x05owner\x12\x18\n" +
-	"\aindexes\x18\x03 \x03(\x03R\aindexes\"\x8d\x01\n" +
+	"\aindexes\x18\x03 \x03(\x03R\aindexes\"\xb5\x01\n" +
 	"\fFetchRequest\x12\x1f\n" +
 	"\x04runs\x18\x01 \x01(\v2\v.iskra.RunsR\x04runs\x12!\n" +
 	"\ffirst_bucket\x18\x02 \x01(\x03R\vfirstBucket\x12\x18\n" +
 	"\abuckets\x18\x03 \x01(\x03R\abuckets\x12\x1f\n" +
 	"\vshares_disk\x18\x04 \x01(\bR\n" +
-	"sharesDisk\"\n" +
+	"sharesDisk\x12\x1b\n" +
+	"\x06digest\x18\x05 \x01(\x04H\x00R\x06digest\x88\x01\x01B\t\n" +
+	"\a_digest\"\n" +
 	"\n" +
 	"\bRawBytes\"f\n" +
 	"\fPieceRequest\x12\x12\n" +
@@ -453,11 +466,12 @@ const file_exchange_proto_rawDesc = "" +
 	"\x06direct\x18\x04 \x01(\bR\x06direct\"3\n" +
 	"\x05Piece\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x16\n" +
-	"\x06holder\x18\x02 \x01(\tR\x06holder*?\n" +
+	"\x06holder\x18\x02 \x01(\tR\x06holder*Q\n" +
 	"\x06Stored\x12\x12\n" +
 	"\x0eSTORED_SHUFFLE\x10\x00\x12\x10\n" +
 	"\fSTORED_CACHE\x10\x01\x12\x0f\n" +
-	"\vSTORED_BLOB\x10\x022;\n" +
+	"\vSTORED_BLOB\x10\x02\x12\x10\n" +
+	"\fSTORED_BASIS\x10\x032;\n" +
 	"\bExchange\x12/\n" +
 	"\x05Fetch\x12\x13.iskra.FetchRequest\x1a\x0f.iskra.RawBytes0\x0126\n" +
 	"\x05Blobs\x12-\n" +
@@ -505,6 +519,7 @@ func file_exchange_proto_init() {
 	if File_exchange_proto != nil {
 		return
 	}
+	file_exchange_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -53,6 +53,7 @@ func (c common[T]) CollectPartition(ctx context.Context, partition int) ([]T, er
 }
 
 // All streams the records to the driver, a partition at a time. After an error it ends.
+// It fails if records that it has yielded were made from output that a recomputation has changed.
 func (c common[T]) All(ctx context.Context) iter.Seq2[T, error] {
 	o := begin("All", c.node)
 	return func(yield func(T, error) bool) {
@@ -75,21 +76,24 @@ func (c common[T]) All(ctx context.Context) iter.Seq2[T, error] {
 
 // eachResult runs a job for each partition in turn, and passes its records to use a chunk at a time.
 func (o *operation) eachResult(ctx context.Context, use func(lineage.Result) (more bool, err error)) error {
-	if err := o.settle(ctx); err != nil {
-		return err
-	}
-	for partition := range o.input.NumPartitions() {
-		results, err := o.run(ctx, action{operator: operator.Pass{}, records: o.input.Records, partitions: []int{partition}})
-		if err != nil {
-			return err
-		}
-		for i := range results[0] {
-			if more, err := use(results[0][i : i+1]); !more || err != nil {
-				return o.origin.Wrap(err)
+	return o.consistently(ctx, func(o *operation) error {
+		used := false
+		for partition := range o.input.NumPartitions() {
+			results, err := o.run(ctx, action{operator: operator.Pass{}, records: o.input.Records, partitions: []int{partition}})
+			if err != nil && used {
+				return lineage.TooLate(err)
+			} else if err != nil {
+				return err
+			}
+			for i := range results[0] {
+				used = true
+				if more, err := use(results[0][i : i+1]); !more || err != nil {
+					return err
+				}
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // Count returns the number of records.
@@ -126,14 +130,20 @@ func take[T any](ctx context.Context, o *operation, n int) ([]T, error) {
 	return records[:n:n], o.origin.Wrap(err)
 }
 
-// scan returns the first results that are not empty, until they hold n records. Like Spark, it tries
-// one partition, and then as many as the records found so far suggest, but at most four times as many.
-func (o *operation) scan(ctx context.Context, n int, records codec.Records, op func(missing int) lineage.Operator) (found []lineage.Result, _ error) {
-	const scaleUp = 4
+// scan returns the first results that are not empty, until they hold n records.
+func (o *operation) scan(ctx context.Context, n int, records codec.Records, op func(missing int) lineage.Operator) (found []lineage.Result, err error) {
 	o.fail(checkCount(n))
-	if err := o.settle(ctx); err != nil {
-		return nil, err
-	}
+	err = o.consistently(ctx, func(o *operation) error {
+		found, err = o.scanOnce(ctx, n, records, op)
+		return err
+	})
+	return found, err
+}
+
+// scanOnce, like Spark, tries one partition, and then as many as the records found so far suggest,
+// but at most four times as many.
+func (o *operation) scanOnce(ctx context.Context, n int, records codec.Records, op func(missing int) lineage.Operator) (found []lineage.Result, _ error) {
+	const scaleUp = 4
 	all := lineage.AllPartitions(o.input.NumPartitions())
 	for scanned, count := 0, 0; count < n && scanned < len(all); {
 		next := max(1, scaleUp*scanned)

@@ -19,7 +19,8 @@ type operation struct {
 	options
 	origin lineage.Origin
 	graph  *lineage.Graph
-	input  *lineage.Node // the receiver, or the last node that the operation has made from it
+	input  *lineage.Node  // the receiver, or the last node that the operation has made from it
+	basis  *lineage.Basis // of its jobs, if they must all see the same records
 }
 
 var errZeroRDD = errors.New("the RDD is a zero value; make one from an App")
@@ -82,7 +83,7 @@ func (o *operation) node(records codec.Records, define lineage.Definition, paren
 	if o.err != nil {
 		define, parents = lineage.Invalid(o.err), nil
 	}
-	o.input = o.graph.NewNode(o.origin, records, parents, define)
+	o.input = o.graph.NewNode(o.origin, records, parents, lineage.Grounded(define))
 	return o.input
 }
 
@@ -156,8 +157,24 @@ func (o *operation) run(ctx context.Context, a action) ([]lineage.Result, error)
 		a.partitions = lineage.AllPartitions(o.input.NumPartitions())
 	}
 	step := &lineage.Step{ID: o.graph.NextID(), Origin: o.origin, Operator: a.operator, Records: a.records}
-	results, err := o.graph.Driver.Run(ctx, &lineage.Job{Node: o.input, Partitions: a.partitions, Action: step, HasEffects: a.hasEffects})
+	job := &lineage.Job{Node: o.input, Partitions: a.partitions, Action: step, HasEffects: a.hasEffects, Basis: o.basis}
+	if job.Basis == nil {
+		job.Basis = o.graph.BasisOf(ctx)
+	}
+	results, err := o.graph.Driver.Run(ctx, job)
 	return results, o.origin.Wrap(err)
+}
+
+// consistently runs an action of several jobs, and starts it again if what the earlier ones read changes.
+func (o *operation) consistently(ctx context.Context, try func(*operation) error) error {
+	if err := o.settle(ctx); err != nil {
+		return err
+	}
+	return o.origin.Wrap(o.graph.Consistently(func(basis *lineage.Basis) error {
+		attempt := *o
+		attempt.basis = basis
+		return try(&attempt)
+	}))
 }
 
 // gather runs op on the given partitions, or on all, and returns its records in partition order.

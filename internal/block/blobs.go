@@ -20,13 +20,16 @@ const peerPatience = 5 * time.Second
 // Blobs is an executor's copies of blobs, each fetched once. It is safe for concurrent use.
 type Blobs struct {
 	pb.UnimplementedBlobsServer
-	fetch func(Blob, *replica) error
+	// Account hears of the bytes that copies take and give back. It must not block.
+	Account func(bytes int64)
+	fetch   func(Blob, *replica) error
 
 	mu     sync.Mutex
 	copies map[int64]*replica
 }
 
 type replica struct {
+	size    int64
 	data    []byte
 	arrived []chan struct{} // closed for each piece
 	done    chan struct{}
@@ -38,7 +41,7 @@ type replica struct {
 
 // LocalBlobs returns the blobs of an executor inside the driver.
 func LocalBlobs(origin *Origin) *Blobs {
-	return &Blobs{copies: map[int64]*replica{}, fetch: func(blob Blob, r *replica) (err error) {
+	return &Blobs{Account: func(int64) {}, copies: map[int64]*replica{}, fetch: func(blob Blob, r *replica) (err error) {
 		r.data, err = origin.Bytes(blob.ID)
 		return err
 	}}
@@ -46,7 +49,7 @@ func LocalBlobs(origin *Origin) *Blobs {
 
 // RemoteBlobs returns the blobs of an executor that serves its pieces at self(). Fetches last until ctx ends.
 func RemoteBlobs(ctx context.Context, driver pb.BlobsClient, peers *transport.Peers, self func() string) *Blobs {
-	return &Blobs{copies: map[int64]*replica{}, fetch: func(blob Blob, r *replica) error {
+	return &Blobs{Account: func(int64) {}, copies: map[int64]*replica{}, fetch: func(blob Blob, r *replica) error {
 		r.data = make([]byte, blob.Size)
 		for _, i := range rand.Perm(len(r.arrived)) { // so that executors soon have different pieces to trade
 			data, err := fetchPiece(ctx, driver, peers, &pb.PieceRequest{Blob: blob.ID, Piece: int32(i), Asker: self()})
@@ -81,11 +84,12 @@ func (b *Blobs) get(ctx context.Context, blob Blob) (*replica, error) {
 	b.mu.Lock()
 	r := b.copies[blob.ID]
 	if r == nil {
-		r = &replica{done: make(chan struct{}), arrived: make([]chan struct{}, pieceCount(blob.Size))}
+		r = &replica{size: int64(blob.Size), done: make(chan struct{}), arrived: make([]chan struct{}, pieceCount(blob.Size))}
 		for i := range r.arrived {
 			r.arrived[i] = make(chan struct{})
 		}
 		b.copies[blob.ID] = r
+		b.Account(r.size)
 		go func() { // not on the first task's context: others may come to wait for it
 			if r.err = b.fetch(blob, r); r.err != nil {
 				b.Remove(blob.ID)
@@ -129,7 +133,20 @@ func (b *Blobs) Value(ctx context.Context, blob Blob, decode func([]byte) (any, 
 func (b *Blobs) Remove(id int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	delete(b.copies, id)
+	if r := b.copies[id]; r != nil {
+		b.Account(-r.size)
+		delete(b.copies, id)
+	}
+}
+
+// Close forgets every copy.
+func (b *Blobs) Close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, r := range b.copies {
+		b.Account(-r.size)
+	}
+	clear(b.copies)
 }
 
 // GetPiece passes on a piece, waiting for it if it is still on its way here.

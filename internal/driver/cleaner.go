@@ -11,7 +11,12 @@ import (
 )
 
 // Free implements [lineage.Driver].
-func (d *Driver) Free(kind pb.Stored, id int64) {
+func (d *Driver) Free(kind pb.Stored, id int64) { d.free(kind, id, d.scheduler.DropBlocks) }
+
+// Forget implements [lineage.Driver].
+func (d *Driver) Forget(kind pb.Stored, id int64) { d.free(kind, id, d.scheduler.ForgetBlocks) }
+
+func (d *Driver) free(kind pb.Stored, id int64, freeBlocks func(rdd int64)) {
 	select {
 	case <-d.stopped:
 		return
@@ -19,19 +24,18 @@ func (d *Driver) Free(kind pb.Stored, id int64) {
 	}
 	d.post(func() {
 		switch kind {
+		case pb.Stored_STORED_BASIS:
+			d.scheduler.ForgetBasis(id)
+			return
 		case pb.Stored_STORED_SHUFFLE:
 			d.scheduler.ForgetShuffle(id)
 		case pb.Stored_STORED_CACHE:
-			d.scheduler.ForgetBlocks(id)
+			freeBlocks(id)
 		case pb.Stored_STORED_BLOB:
 			d.Graph.Blobs.Remove(id)
 		}
-		d.removeEverywhere(kind, id)
+		d.sendAll(&pb.Command{Kind: &pb.Command_Remove{Remove: &pb.Remove{Kind: kind, Owner: id}}})
 	})
-}
-
-func (d *Driver) removeEverywhere(kind pb.Stored, id int64) {
-	d.sendAll(&pb.Command{Kind: &pb.Command_Remove{Remove: &pb.Remove{Kind: kind, Owner: id}}})
 }
 
 const (

@@ -59,8 +59,7 @@ func (d *Driver) startCluster(o Options, master conf.Master, a *pb.Assignment) (
 		&pb.AllocatorRequest{Kind: &pb.AllocatorRequest_Open_{Open: &pb.AllocatorRequest_Open{AppId: d.ID, AppName: d.Name, Executor: &pb.ExecutorSpec{
 			Shape: &pb.Shape{Cores: a.GetCores(), ContainerBytes: regions.Container},
 			Args:  argumentsOf(os.Args), Env: o.Settings.WithPrefix(conf.ExecutorEnvPrefix), Assignment: a,
-		}}}},
-		target(master.Executors))
+		}}}})
 	ended := make(chan error, 1)
 	go func() {
 		err := d.converse(network, address)
@@ -92,8 +91,8 @@ func argumentsOf(args []string) (raw [][]byte) {
 
 func stopCommand() *pb.Command { return &pb.Command{Kind: &pb.Command_Stop{Stop: true}} }
 
-func target(executors int) *pb.AllocatorRequest {
-	return &pb.AllocatorRequest{Kind: &pb.AllocatorRequest_Target_{Target: &pb.AllocatorRequest_Target{Executors: int32(executors)}}}
+func (c *cluster) ask(executors int) {
+	c.requests.Put(&pb.AllocatorRequest{Kind: &pb.AllocatorRequest_Target_{Target: &pb.AllocatorRequest_Target{Executors: int32(executors)}}})
 }
 
 func (c *cluster) release(executor string) {
@@ -132,28 +131,34 @@ func (d *Driver) converse(network *transport.Network, address string) error {
 			d.post(func() { d.executorEnded(ended) })
 		} else if waiting := e.GetWaiting(); waiting != nil {
 			d.log.Warn("waiting for executors", zap.String("reason", waiting.GetReason()))
+			d.post(func() { d.scheduler.Waiting(waiting.GetReason(), waiting.GetBusy()) })
 		}
 	}
 }
+
+const logFollows = "; the end of its log:\n"
 
 func (d *Driver) executorEnded(e *pb.AllocatorEvent_Ended) {
 	c, id := d.cluster, e.GetExecutor()
 	if c.closing {
 		return
 	}
-	cause := fmt.Errorf("executor %s ended: %s", id, e.GetMessage())
+	how := "ended"
+	if e.GetCause() == pb.AllocatorEvent_CAUSE_OUT_OF_MEMORY {
+		how = "ran out of memory"
+	}
+	cause := fmt.Errorf("executor %s %s: %s", id, how, e.GetMessage())
 	if tail := strings.TrimSpace(e.GetLogTail()); tail != "" {
-		cause = fmt.Errorf("%w; the end of its log:\n%s", cause, tail)
+		cause = fmt.Errorf("%w%s%s", cause, logFollows, tail)
 	}
 	if c.attached[id] {
 		delete(c.attached, id)
-		d.log.Warn("lost an executor", zap.String("executor", id), zap.String("reason", e.GetMessage()))
 		d.removeExecutor(id, cause, e.GetCause() == pb.AllocatorEvent_CAUSE_CLUSTER)
 		return
 	}
 	c.attached[id] = false
 	if c.stillbirths++; c.stillbirths >= maxStillbirths {
-		c.requests.Put(target(len(d.executors)))
+		d.scheduler.StopGrowing()
 		if len(d.executors) == 0 {
 			d.refuse(fmt.Errorf("executors cannot start: %w", cause))
 		}

@@ -8,7 +8,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,7 +67,7 @@ type Driver struct {
 	tasks     map[int64]*task
 	codes     map[int64]*stageCode
 	flags     *pb.Flags
-	listeners []func(event.Event)
+	listeners []*listener
 	refusal   error // why no job can run any more
 }
 
@@ -78,10 +77,14 @@ func Start(o Options) (*Driver, error) {
 		return nil, err
 	}
 	master := conf.MasterURL.Get(o.Settings)
+	config, err := schedulerConfig(o.Settings, master)
+	if err != nil {
+		return nil, err
+	}
 	d := &Driver{
 		ID:   "app-" + time.Now().Format("20060102150405") + "-" + strings.ToLower(rand.Text()[:6]),
 		Name: conf.AppName.Get(o.Settings), settings: o.Settings, log: o.Log,
-		inbox: transport.NewOutbox[func()](), stopped: make(chan struct{}), scheduler: scheduler.New(schedulerConfig(o.Settings, master)),
+		inbox: transport.NewOutbox[func()](), stopped: make(chan struct{}), scheduler: scheduler.New(config),
 		executors: map[string]*link{}, jobs: map[int64]*job{}, tasks: map[int64]*task{}, codes: map[int64]*stageCode{},
 	}
 	if d.Name == "" {
@@ -106,25 +109,16 @@ func Start(o Options) (*Driver, error) {
 		defer close(d.stopped)
 		_ = d.inbox.Drain(ctx, conf.HeartbeatInterval.Get(o.Settings), d.step) // ends only with ctx
 	}()
+	d.post(func() {}) // so that the scheduler asks for executors
 	d.close = sync.OnceValue(func() error {
 		d.call(func() { d.refuse(ErrClosed) })
 		err := stopExecutors()
 		stopLoop()
 		<-d.stopped
 		d.alarm.Stop()
-		return err
+		return errors.Join(err, d.closeListeners())
 	})
 	return d, nil
-}
-
-func schedulerConfig(s conf.Settings, master conf.Master) scheduler.Config {
-	c := scheduler.Config{
-		MaxTaskFailures: conf.TaskMaxFailures.Get(s), MaxStageAttempts: conf.StageMaxAttempts.Get(s), LocalityWait: conf.LocalityWait.Get(s),
-	}
-	if master.Kind == conf.Local {
-		c.MaxTaskFailures = master.MaxFailures
-	}
-	return c
 }
 
 // parallelism is fixed for the application, so that results do not depend on which executors there are.
@@ -138,37 +132,8 @@ func parallelism(s conf.Settings, master conf.Master) int {
 	return max(master.Executors*master.Cores, 2)
 }
 
-func publishFiles(blobs *block.Origin, paths []string) (files []*pb.File, _ error) {
-	named := map[string]string{}
-	for _, path := range paths {
-		path, name, renamed := strings.Cut(path, "#")
-		if !renamed {
-			name = filepath.Base(path)
-		}
-		if other, taken := named[name]; taken || name != filepath.Base(name) || !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("%s: %q is not a plain file name, or is also that of %q", conf.Files.Name, name, other)
-		}
-		info, err := os.Stat(path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", conf.Files.Name, err)
-		}
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", conf.Files.Name, err)
-		}
-		blob := blobs.Add(data)
-		named[name], files = path, append(files, &pb.File{Name: name, Blob: blob.ID, Size: int64(blob.Size), Mode: uint32(info.Mode()&0o100 | 0o400)})
-	}
-	return files, nil
-}
-
 // Close fails the running jobs, stops the executors and removes the application's temporary files.
 func (d *Driver) Close() error { return d.close() }
-
-// Listen adds a listener. It runs on the loop, so it must be quick and must not call the driver.
-func (d *Driver) Listen(listener func(event.Event)) {
-	d.post(func() { d.listeners = append(d.listeners, listener) })
-}
 
 func (d *Driver) post(f func()) { d.inbox.Put(f) }
 
@@ -215,25 +180,19 @@ func (d *Driver) carryOut(decision scheduler.Decision) {
 	case scheduler.Retire:
 		d.retire(decision.Stage)
 	case scheduler.Uncache:
-		d.removeEverywhere(pb.Stored_STORED_CACHE, decision.RDD)
+		d.uncache(decision)
+	case scheduler.Copy:
+		d.copyRun(decision)
+	case scheduler.Refresh:
+		d.refresh(decision.Basis.(*lineage.Basis))
+	case scheduler.Target:
+		d.cluster.ask(decision.Executors)
+	case scheduler.Release:
+		d.release(decision.Executor)
 	case scheduler.Finish:
 		d.finish(decision)
 	case event.Event:
 		d.announce(decision)
-	}
-}
-
-func (d *Driver) announce(e event.Event) {
-	for _, listener := range d.listeners {
-		listener(e)
-	}
-	level := zap.InfoLevel
-	switch e.What.(type) {
-	case event.TaskStarted, event.TaskEnded:
-		level = zap.DebugLevel
-	}
-	if d.log.Core().Enabled(level) {
-		d.log.Log(level, strings.TrimPrefix(fmt.Sprintf("%T", e.What), "event."), zap.Any("event", e.What))
 	}
 }
 

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -76,10 +77,22 @@ func (d *Driver) submit(j *job, p Properties, flags *pb.Flags) {
 		return
 	}
 	d.jobs[j.id] = j
-	d.scheduler.Submit(&scheduler.Job{
+	description := &scheduler.Job{
 		ID: j.id, RDD: j.Node, Partitions: j.Partitions, Repeatable: !j.HasEffects,
 		Name: j.Action.Origin.String(), Description: p.Description, Pool: p.Pool,
-	})
+	}
+	if j.Basis != nil {
+		description.Basis = j.Basis
+	}
+	d.scheduler.Submit(description)
+}
+
+// refresh runs the jobs behind a stale basis again.
+func (d *Driver) refresh(stale *lineage.Basis) {
+	go func() {
+		err := stale.Renew(context.Background()) // jobs end with the application
+		d.post(func() { d.scheduler.Refreshed(stale.ID(), err) })
+	}()
 }
 
 func (d *Driver) finish(f scheduler.Finish) {
@@ -97,7 +110,7 @@ type task struct {
 
 func (d *Driver) receiveOutput(o *pb.Output) {
 	t := d.tasks[o.GetTask()]
-	if t == nil {
+	if t == nil || t.job == nil {
 		return
 	}
 	t.output = append(t.output, o)
@@ -114,13 +127,19 @@ func (j *job) discard(r lineage.Result) {
 	}
 }
 
-func (d *Driver) taskEnded(end *pb.TaskEnd) {
+func (d *Driver) taskEnded(from *link, end *pb.TaskEnd) {
 	outcome := scheduler.Outcome{Digest: end.GetDigest(), Metrics: end.GetMetrics()}
 	if f := end.GetFailure(); f != nil {
 		outcome.Err, outcome.Permanent, outcome.Unreadable = lineage.DecodeFailure(f), f.GetPermanent(), f.GetUnreadable()
+		scratch := from.peer.GetScratch() // a failure that names a file there is its disk's
+		outcome.Unfit = scratch != "" && !outcome.Permanent && bytes.Contains(f.GetMessage(), []byte(scratch))
 	}
 	t := d.tasks[end.GetTask()]
-	if !d.scheduler.TaskEnded(end.GetTask(), outcome) {
+	verdict := d.scheduler.TaskEnded(end.GetTask(), outcome)
+	if verdict == scheduler.BlocksKept {
+		d.Graph.Accumulators.Record(lineage.OfCached(end.GetContributions()))
+	}
+	if verdict != scheduler.Accepted {
 		d.dropTask(end.GetTask())
 		return
 	}

@@ -68,9 +68,18 @@ func (d *Driver) encodeStage(a *scheduler.Attempt) *stageCode {
 
 func (d *Driver) kill(k scheduler.Kill) {
 	d.dropTask(k.Task)
-	if to := d.executors[k.Executor]; to != nil {
-		to.send(&pb.Command{Kind: &pb.Command_Kill{Kill: k.Task}})
-	}
+	d.sendTo(k.Executor, &pb.Command{Kind: &pb.Command_Kill{Kill: k.Task}})
+}
+
+func (d *Driver) uncache(u scheduler.Uncache) {
+	d.sendTo(u.Executor, &pb.Command{Kind: &pb.Command_Uncache{Uncache: &pb.Uncache{Rdd: u.RDD, Partition: int32(u.Partition)}}})
+}
+
+func (d *Driver) copyRun(c scheduler.Copy) {
+	d.sendTo(c.To, &pb.Command{Kind: &pb.Command_Copy{Copy: &pb.Copy{
+		Id: c.ID, From: d.executors[c.From].peer, Digest: c.Digest, InMemory: c.InMemory,
+		Run: &pb.Runs{Kind: c.Kind, Owner: c.Owner, Indexes: []int64{c.Index}},
+	}}})
 }
 
 func (d *Driver) retire(a *scheduler.Attempt) {

@@ -1,6 +1,11 @@
 package driver
 
 import (
+	"errors"
+	"strings"
+
+	"go.uber.org/zap"
+
 	"github.com/iskra-engine/iskra/internal/scheduler"
 	pb "github.com/iskra-engine/iskra/proto"
 )
@@ -30,19 +35,39 @@ func (d *Driver) addExecutor(l *link, cores int) {
 }
 
 func (d *Driver) removeExecutor(id string, cause error, blameless bool) {
-	l := d.executors[id]
-	if l == nil {
-		return
+	if l := d.executors[id]; l != nil {
+		reason, _, _ := strings.Cut(cause.Error(), logFollows)
+		d.log.Warn("lost an executor", zap.String("executor", id), zap.String("reason", reason))
+		l.cut()
+		d.scheduler.RemoveExecutor(id, cause, blameless)
+		d.forget(l)
 	}
+}
+
+// release ends an executor that has done all that it had to.
+func (d *Driver) release(id string) {
+	l := d.executors[id]
+	l.send(stopCommand())
+	d.forget(l)
+	d.cluster.release(id)
+}
+
+func (d *Driver) forget(l *link) {
+	id := l.peer.GetExecutor()
 	delete(d.executors, id)
-	l.cut()
-	d.scheduler.RemoveExecutor(id, cause, blameless)
 	for task, t := range d.tasks {
 		if t.executor == id {
 			d.dropTask(task)
 		}
 	}
 	d.sendAll(&pb.Command{Kind: &pb.Command_Lost{Lost: l.peer}})
+}
+
+// sendTo does nothing if the executor has been lost since the decision was made.
+func (d *Driver) sendTo(id string, c *pb.Command) {
+	if l := d.executors[id]; l != nil {
+		l.send(c)
+	}
 }
 
 func (d *Driver) sendAll(c *pb.Command) {
@@ -52,21 +77,39 @@ func (d *Driver) sendAll(c *pb.Command) {
 }
 
 func (d *Driver) receive(from *link, report *pb.Report) {
-	if d.executors[from.peer.GetExecutor()] != from { // it has been given up
+	id := from.peer.GetExecutor()
+	if d.executors[id] != from { // it has been given up
 		return
 	}
 	switch r := report.GetKind().(type) {
 	case *pb.Report_Output:
 		d.receiveOutput(r.Output)
 	case *pb.Report_End:
-		d.taskEnded(r.End)
+		d.taskEnded(from, r.End)
 	case *pb.Report_Block:
-		b := scheduler.Block{RDD: r.Block.GetRdd(), Partition: int(r.Block.GetPartition()), Executor: from.peer.GetExecutor()}
-		if r.Block.GetDropped() {
-			d.scheduler.BlockDropped(b)
-		} else {
-			d.scheduler.BlockStored(b)
-			d.cleaner.stored(r.Block.GetMemoryBytes() + r.Block.GetDiskBytes())
-		}
+		d.blockChanged(id, r.Block)
+	case *pb.Report_Copied:
+		d.copyEnded(id, r.Copied)
+	case *pb.Report_Leaving:
+		d.scheduler.Decommission(id, r.Leaving)
 	}
+}
+
+func (d *Driver) blockChanged(executor string, change *pb.BlockChange) {
+	b := scheduler.Block{RDD: change.GetRdd(), Partition: int(change.GetPartition()), Executor: executor}
+	if change.GetDropped() {
+		d.scheduler.BlockDropped(b)
+		return
+	}
+	d.scheduler.BlockStored(b, change.GetDigest(), change.GetMemoryBytes() > 0)
+	d.cleaner.stored(change.GetMemoryBytes() + change.GetDiskBytes())
+}
+
+func (d *Driver) copyEnded(executor string, end *pb.CopyEnd) {
+	var err error
+	if len(end.GetError()) > 0 {
+		err = errors.New(string(end.GetError()))
+		d.log.Info("a copy failed", zap.String("executor", executor), zap.Error(err))
+	}
+	d.scheduler.CopyEnded(end.GetId(), err)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // obituaryWait is how long to wait, once an executor's connection has broken, for the allocator to say why.
-const obituaryWait = time.Second
+const obituaryWait = 5 * time.Second
 
 // service is what executor processes attach to.
 type service struct {
@@ -72,6 +72,14 @@ func (d *Driver) attach(l *link, cores int) {
 	d.addExecutor(l, cores)
 }
 
+// cutOff keeps new tasks off an executor whose connection has broken, where they would be blamed for its end.
+func (d *Driver) cutOff(l *link) {
+	if id := l.peer.GetExecutor(); d.executors[id] == l && !d.cluster.closing {
+		d.scheduler.CutOff(id)
+		d.sendAll(&pb.Command{Kind: &pb.Command_Lost{Lost: l.peer}})
+	}
+}
+
 // listenTo passes an executor's reports to the loop, and gives it up when they stop.
 func (d *Driver) listenTo(l *link, stream pb.Driver_AttachServer) {
 	id, timeout := l.peer.GetExecutor(), conf.NetworkTimeout.Get(d.settings)
@@ -88,6 +96,7 @@ func (d *Driver) listenTo(l *link, stream pb.Driver_AttachServer) {
 	for {
 		message, err := stream.Recv()
 		if err != nil {
+			d.post(func() { d.cutOff(l) })
 			time.AfterFunc(obituaryWait, func() { giveUp(fmt.Errorf("lost the connection to executor %s: %w", id, err)) })
 			return
 		}

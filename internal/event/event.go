@@ -53,6 +53,26 @@ type TaskStarted struct {
 	Partition    int
 	Attempt      int
 	Executor     string
+	Locality     Locality
+	Speculative  bool
+}
+
+// Locality is how near a task runs to its data.
+type Locality string
+
+// The levels of locality, under Spark's names.
+const (
+	ProcessLocal Locality = "PROCESS_LOCAL"
+	NodeLocal    Locality = "NODE_LOCAL"
+	NoPreference Locality = "NO_PREF"
+	Anywhere     Locality = "ANY"
+)
+
+// TaskStuck says that a task has ignored the request to stop, and has been given up.
+type TaskStuck struct {
+	Task, Stage int64
+	Partition   int
+	Executor    string
 }
 
 // TaskEnded says that a task's slot is free; Error is empty if its result was accepted.
@@ -70,3 +90,13 @@ type ExecutorAdded struct {
 
 // ExecutorRemoved says that an executor and all that it stored are gone.
 type ExecutorRemoved struct{ Executor, Reason string }
+
+// ExecutorLeaving says that an executor takes no more tasks, and will be removed once it is not needed.
+type ExecutorLeaving struct{ Executor, Reason string }
+
+// ExecutorExcluded says that an executor takes no tasks for a time, because too many have failed on it.
+type ExecutorExcluded struct {
+	Executor string
+	Until    time.Time
+	Host     bool // so is every other on its host
+}

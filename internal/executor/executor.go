@@ -28,7 +28,8 @@ type Executor struct {
 	// report may block only for an Output, and then until ctx ends.
 	report func(ctx context.Context, r *pb.Report) error
 
-	stages map[int64]*stage // only Handle uses it
+	stages  map[int64]*stage // only Handle uses it
+	copying chan struct{}    // holds a token for each copy under way
 
 	mu      sync.Mutex
 	tasks   map[int64]context.CancelFunc
@@ -42,12 +43,12 @@ type stage struct {
 
 // newExecutor returns one that still lacks its blobs.
 func newExecutor(a *pb.Assignment, settings conf.Settings, manager *memory.Manager, report func(context.Context, *pb.Report) error) *Executor {
-	e := &Executor{report: report, stages: map[int64]*stage{}, tasks: map[int64]context.CancelFunc{}}
+	e := &Executor{report: report, stages: map[int64]*stage{}, tasks: map[int64]context.CancelFunc{}, copying: make(chan struct{}, copiesAtOnce)}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	store, disk := spool.NewStore(), spool.NewDisk(conf.LocalDir.Get(settings))
 	e.env = lineage.Environment{
 		Manager: manager, Disk: disk, Store: store,
-		Fetcher:   &shuffle.Fetcher{Self: a.GetExecutor(), Store: store},
+		Fetcher:   &shuffle.Fetcher{Self: a.GetExecutor(), Store: store, Patience: conf.NetworkTimeout.Get(settings)},
 		Resources: lineage.NewResources(e.ctx),
 		Files:     &block.Files{Disk: disk, List: a.GetFiles()},
 		Cache: &block.Cache{Store: store, Memory: manager, Disk: disk, Report: func(change *pb.BlockChange) {
@@ -69,7 +70,10 @@ func NewLocal(a *pb.Assignment, settings conf.Settings, origin *block.Origin, re
 	return e
 }
 
-func (e *Executor) useBlobs(blobs *block.Blobs) { e.env.Blobs, e.env.Files.Blobs = blobs, blobs }
+func (e *Executor) useBlobs(blobs *block.Blobs) {
+	blobs.Account = e.env.Manager.Account
+	e.env.Blobs, e.env.Files.Blobs = blobs, blobs
+}
 
 func (e *Executor) notify(r *pb.Report) { _ = e.report(e.ctx, r) } // only an Output can fail
 
@@ -96,7 +100,11 @@ func (e *Executor) Handle(command *pb.Command) {
 			e.env.Store.Remove(spool.Owner{Kind: c.Remove.GetKind(), ID: c.Remove.GetOwner()})
 		}
 	case *pb.Command_Lost:
-		e.env.Fetcher.Peers.Drop(c.Lost.GetAddress())
+		e.env.Fetcher.Abandon(c.Lost)
+	case *pb.Command_Uncache:
+		e.env.Store.RemoveOne(spool.Owner{Kind: pb.Stored_STORED_CACHE, ID: c.Uncache.GetRdd()}, int64(c.Uncache.GetPartition()))
+	case *pb.Command_Copy:
+		e.running.Go(func() { e.copyRun(c.Copy) })
 	}
 }
 
@@ -121,7 +129,13 @@ func (e *Executor) launch(launch *pb.Launch) {
 			done(&pb.TaskEnd{Task: launch.GetTask(), Metrics: &pb.Metrics{}, Failure: &pb.Failure{Message: []byte(err.Error()), Permanent: true}})
 			return
 		}
-		lineage.NewTask(ctx, &e.env, plan, st.inputs, launch).Run(output, done)
+		task := lineage.NewTask(ctx, &e.env, plan, st.inputs, launch)
+		task.Run(output, func(end *pb.TaskEnd) {
+			if end.GetFailure() != nil {
+				end.Contributions = task.Salvage()
+			}
+			done(end)
+		})
 	})
 }
 
@@ -142,6 +156,9 @@ func (e *Executor) Close() error {
 		err = errStuck
 	}
 	e.env.Store.Close()
+	if e.env.Blobs != nil {
+		e.env.Blobs.Close()
+	}
 	e.env.Manager.Trim()
 	return errors.Join(err, e.env.Disk.Close(), e.env.Resources.Close())
 }

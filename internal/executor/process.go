@@ -64,6 +64,9 @@ func Serve(a *pb.Assignment) (err error) {
 	if err != nil {
 		return err
 	}
+	if conf.Decommission.Get(settings) {
+		onPowerFailure(func() { p.notify(&pb.Report{Kind: &pb.Report_Leaving{Leaving: "it has been sent SIGPWR"}}) })
+	}
 	stream, err := pb.NewDriverClient(driver).Attach(ctx)
 	if signalled.Err() != nil {
 		return nil

@@ -24,6 +24,8 @@ type Driver interface {
 	Run(ctx context.Context, job *Job) ([]Result, error)
 	// Free removes stored data from every executor. It does not block.
 	Free(kind pb.Stored, id int64)
+	// Forget is Free for what the program can no longer reach.
+	Forget(kind pb.Stored, id int64)
 }
 
 // Graph is one application's lineage. It is safe for concurrent use.
@@ -50,6 +52,8 @@ type Job struct {
 	Action     *Step // without its input, which is Node
 	// HasEffects says that a finished partition cannot be taken back.
 	HasEffects bool
+	// Basis, if set, is what the results become part of.
+	Basis *Basis
 }
 
 // Result is the records that one partition's action gave, encoded.
@@ -90,7 +94,7 @@ func decodeInto(t *codec.Type, into codec.Batch, results []Result) error {
 // freeWith frees stored data once the program can no longer reach owner.
 func freeWith[T any](g *Graph, owner *T, kind pb.Stored, id int64) {
 	driver := g.Driver
-	runtime.AddCleanup(owner, func(id int64) { driver.Free(kind, id) }, id)
+	runtime.AddCleanup(owner, func(id int64) { driver.Forget(kind, id) }, id)
 }
 
 // Published is a blob that lasts while the program can reach it.

@@ -1,24 +1,98 @@
 package scheduler
 
 import (
-	"maps"
 	"slices"
+	"time"
 
 	"github.com/iskra-engine/iskra/internal/event"
 )
 
 type executor struct {
-	id, host string
-	cores    int
-	running  []*task
-	lost     bool
+	id        string
+	host      *host
+	slots     int
+	running   []*task
+	idleSince time.Time
+	offered   bool // it is in the list of idle ones
+	cutOff    bool
+	departure *departure // set once it is to leave
+
+	outputs, blocks, incoming int // how many it stores, and is copying
+
+	// fences counts the tasks and copies that may yet cache something stale on it. A task takes what
+	// its executor has cached without asking, so none starts there until the suspects have been dropped.
+	fences   int
+	suspects []*block
+
+	failures      int
+	excludedUntil time.Time
 }
 
-// AddExecutor offers one slot for each core.
-func (s *Scheduler) AddExecutor(id, host string, cores int) {
-	e := &executor{id: id, host: host, cores: cores}
-	s.executors[id], s.idle = e, append(s.idle, e)
-	s.announce(event.ExecutorAdded{Executor: id, Host: host, Cores: cores})
+type host struct {
+	name          string
+	executors     int
+	excluded      []time.Time // until when each of its excluded executors is
+	excludedUntil time.Time
+}
+
+// staying reports whether e can be given tasks or data, now or later.
+func (e *executor) staying() bool { return !e.cutOff && e.departure == nil }
+
+func (e *executor) free() bool { return e.staying() && e.fences == 0 && len(e.running) < e.slots }
+
+func (s *Scheduler) offer(e *executor) {
+	if !e.offered && e.free() {
+		e.offered, s.idle = true, append(s.idle, e)
+	}
+}
+
+// AddExecutor offers a slot for each task that its cores can run at once.
+func (s *Scheduler) AddExecutor(id, hostName string, cores int) {
+	if s.hosts[hostName] == nil {
+		s.hosts[hostName] = &host{name: hostName}
+	}
+	e := &executor{id: id, host: s.hosts[hostName], slots: cores / s.config.TaskCPUs, idleSince: s.now}
+	e.host.executors++
+	s.executors[id], s.members = e, append(s.members, e)
+	s.offer(e)
+	s.checkAllReplicas()
+	s.allocation.reason, s.allocation.busy = "", false
+	s.announce(event.ExecutorAdded{Executor: id, Host: hostName, Cores: cores})
+}
+
+// CutOff says that an executor cannot be reached. What it stored is lost and it gets no more tasks,
+// but those that it has wait for [Scheduler.RemoveExecutor] to say why.
+func (s *Scheduler) CutOff(id string) {
+	e := s.executors[id]
+	if e == nil || e.cutOff {
+		return
+	}
+	e.cutOff = true
+	e.host.executors--
+	for _, t := range inOrder(s.copies) {
+		if t.to == e {
+			s.CopyEnded(t.id, errInputLost)
+		}
+	}
+	s.giveUpStored(e, errInputLost)
+}
+
+// giveUpStored forgets what e stores, and ends the attempts that count on it.
+func (s *Scheduler) giveUpStored(e *executor, why error) {
+	for _, st := range slices.Clone(s.runnable) {
+		if st.attempt.reads(e) || st.attempt.cached && e.blocks > 0 {
+			s.endAttempt(st, why)
+		}
+	}
+	for _, b := range s.blocksOn(e) {
+		s.dropHolder(b, e)
+		s.checkReplicas(b)
+	}
+	if e.outputs > 0 {
+		for _, sh := range inOrder(s.shuffles) {
+			s.loseOutputsOn(sh, e.id)
+		}
+	}
 }
 
 // RemoveExecutor forgets an executor with all that it stored, and fails its tasks with cause.
@@ -28,29 +102,11 @@ func (s *Scheduler) RemoveExecutor(id string, cause error, blameless bool) {
 	if e == nil {
 		return
 	}
-	delete(s.executors, id)
-	e.lost, s.idle = true, without(s.idle, e)
 	s.announce(event.ExecutorRemoved{Executor: id, Reason: cause.Error()})
+	s.CutOff(id)
+	delete(s.executors, id)
+	s.members, s.leaving = without(s.members, e), without(s.leaving, e)
 	for _, t := range slices.Clone(e.running) {
 		s.TaskEnded(t.id, Outcome{Err: cause, Blameless: blameless})
 	}
-	for _, c := range s.cached {
-		c.dropAll(e)
-	}
-	for _, shuffleID := range slices.Sorted(maps.Keys(s.shuffles)) {
-		s.loseOutputs(s.shuffles[shuffleID], func(o Output) bool { return o.Executor == id })
-	}
-	for _, st := range slices.Clone(s.runnable) {
-		if len(st.attempt.queue.byExecutor[e]) > 0 { // its tasks would wait for a slot that is gone
-			s.endAttempt(st, errInputLost)
-		}
-	}
-}
-
-func (s *Scheduler) vacate(t *task) {
-	e := t.executor
-	if len(e.running) == e.cores && !e.lost {
-		s.idle = append(s.idle, e)
-	}
-	e.running = without(e.running, t)
 }

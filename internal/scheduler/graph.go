@@ -7,6 +7,8 @@ type RDD interface {
 	Dependencies() []Dependency
 	// Cached reports whether tasks keep and reuse its partitions.
 	Cached() bool
+	// Replicas is how many more executors should keep a copy of each cached partition.
+	Replicas() int
 	// Hosts returns where each partition's input lies, or nil if that is nowhere in particular.
 	Hosts() func(partition int) []string
 }
@@ -17,6 +19,8 @@ type Dependency struct {
 	Shuffle Shuffle
 	// Narrow lists the parent's partitions that one of the child's reads. Nil means the same one.
 	Narrow func(partition int) []int
+	// Basis, if set, is what the driver has worked into the child.
+	Basis Basis
 }
 
 // Shuffle identifies the output of a map stage, which jobs share.
@@ -26,7 +30,9 @@ type Shuffle interface{ ID() int64 }
 type survey struct {
 	inputs  []Dependency // every shuffle that a task might read
 	needed  []Dependency // those that are not behind a fully cached RDD
-	cached  []int64
+	bases   []Basis
+	rdds    []RDD
+	cached  bool // one of them is
 	located bool // some partition may prefer a place
 }
 
@@ -37,15 +43,16 @@ func (s *Scheduler) surveyStage(last RDD) (sv survey) {
 	for _, needed := range []bool{true, false} {
 		for i := 0; i < len(frontier); i++ {
 			r := frontier[i]
-			if c := s.cached[r.ID()]; needed && r.Cached() && c != nil && len(c.holders) == r.NumPartitions() {
+			if c := s.cached[r.ID()]; needed && r.Cached() && c != nil && c.held == r.NumPartitions() {
 				behind = append(behind, r)
 				continue
 			}
-			if r.Cached() {
-				sv.cached = append(sv.cached, r.ID())
-			}
-			sv.located = sv.located || r.Cached() || r.Hosts() != nil
+			sv.rdds, sv.cached = append(sv.rdds, r), sv.cached || r.Cached()
+			sv.located = sv.located || sv.cached || r.Hosts() != nil
 			for _, d := range r.Dependencies() {
+				if d.Basis != nil {
+					sv.bases = append(sv.bases, d.Basis)
+				}
 				switch {
 				case d.Shuffle != nil && !seenShuffles[d.Shuffle.ID()]:
 					seenShuffles[d.Shuffle.ID()], sv.inputs = true, append(sv.inputs, d)
@@ -62,54 +69,61 @@ func (s *Scheduler) surveyStage(last RDD) (sv survey) {
 	return sv
 }
 
-// Block is a cached partition on an executor.
-type Block struct {
-	RDD       int64
-	Partition int
-	Executor  string
-}
-
-// A site is a cached partition, or the hosts of an uncached one, that a task would read.
-type site struct {
-	rdd       int64
+// A stop is a partition that a task computes or reads.
+type stop struct {
+	rdd       RDD
 	partition int
-	holders   []*executor
-	hosts     []string
+	into      *block // the nearest cached partition that is made from it, if any
 }
 
-// sitesOf lists where one task's input lies, nearest to the end of the stage first.
-func (s *Scheduler) sitesOf(last RDD, partition int) (sites []site) {
-	type part struct {
-		rdd RDD
-		n   int
-	}
+// walk visits what one task would touch, nearest to the end of the stage first. It goes on to a
+// stop's parents if visit says so, and visit may first change what they go into.
+func walk(last RDD, partition int, visit func(*stop) (onward bool)) {
 	type key struct {
-		rdd int64
-		n   int
+		rdd       int64
+		partition int
+		into      *block
 	}
-	queue, seen := []part{{last, partition}}, map[key]bool{}
+	queue, seen := []stop{{last, partition, nil}}, map[key]bool{}
 	for i := 0; i < len(queue); i++ {
-		r, n := queue[i].rdd, queue[i].n
-		if seen[key{r.ID(), n}] {
+		at := &queue[i]
+		k := key{at.rdd.ID(), at.partition, at.into}
+		if seen[k] {
 			continue
 		}
-		seen[key{r.ID(), n}] = true
-		if c := s.cached[r.ID()]; r.Cached() && c != nil && len(c.holders[n]) > 0 {
-			sites = append(sites, site{rdd: r.ID(), partition: n, holders: c.holders[n]})
+		if seen[k] = true; !visit(at) {
 			continue
 		}
-		if hosts := r.Hosts(); hosts != nil {
-			sites = append(sites, site{hosts: hosts(n)})
-		}
-		for _, d := range r.Dependencies() {
+		for _, d := range at.rdd.Dependencies() {
 			if d.Shuffle == nil && d.Narrow == nil {
-				queue = append(queue, part{d.Parent, n})
+				queue = append(queue, stop{d.Parent, at.partition, at.into})
 			} else if d.Shuffle == nil {
-				for _, m := range d.Narrow(n) {
-					queue = append(queue, part{d.Parent, m})
+				for _, n := range d.Narrow(at.partition) {
+					queue = append(queue, stop{d.Parent, n, at.into})
 				}
 			}
 		}
 	}
-	return sites
+}
+
+// sourcesOf returns the shuffles and bases that r reads itself.
+func (s *Scheduler) sourcesOf(r RDD) (sources []*source) {
+	for _, d := range r.Dependencies() {
+		if d.Shuffle != nil {
+			sources = append(sources, &s.shuffleOf(d).source)
+		}
+		if d.Basis != nil {
+			sources = append(sources, &s.basisOf(d.Basis.ID()).source)
+		}
+	}
+	return sources
+}
+
+// sourcesBehind returns the shuffles and bases that one partition of a stage is made from.
+func (s *Scheduler) sourcesBehind(last RDD, partition int) (sources []*source) {
+	walk(last, partition, func(at *stop) bool {
+		sources = append(sources, s.sourcesOf(at.rdd)...)
+		return true
+	})
+	return sources
 }

@@ -1,11 +1,6 @@
 package scheduler
 
-import (
-	"maps"
-	"slices"
-
-	"github.com/iskra-engine/iskra/internal/event"
-)
+import "github.com/iskra-engine/iskra/internal/event"
 
 // Job asks for some partitions of an RDD.
 type Job struct {
@@ -14,13 +9,17 @@ type Job struct {
 	Partitions []int // distinct
 	// Repeatable says that a finished partition's result can be thrown away and made again.
 	Repeatable bool
+	// Basis, if set, is what the results will become part of. The job fails with [ErrStale] if that goes stale.
+	Basis Basis
 
 	Name, Description, Pool string
 }
 
 type job struct {
 	*Job
-	result *stage
+	result  *stage
+	read    []*block     // by its results, if it has a basis
+	changes map[cell]int // how often each came out differently under its tasks
 }
 
 // Submit starts a job.
@@ -29,6 +28,11 @@ func (s *Scheduler) Submit(description *Job) {
 	s.jobs[j.ID] = j
 	s.announce(event.JobStarted{Job: j.ID, Name: j.Name, Description: j.Description, Pool: j.Pool})
 	j.result = s.newStage(s.nextStageID(), j.RDD, j, j.Partitions)
+	if j.Basis != nil {
+		if stale := s.basisOf(j.Basis.ID()).stale; stale != nil {
+			s.finish(j, stale)
+		}
+	}
 }
 
 // Cancel ends a job with err. Stages that other jobs need go on.
@@ -40,13 +44,16 @@ func (s *Scheduler) Cancel(id int64, err error) {
 
 // CancelAll ends every job with err.
 func (s *Scheduler) CancelAll(err error) {
-	for _, id := range slices.Sorted(maps.Keys(s.jobs)) {
-		s.Cancel(id, err)
+	for _, j := range inOrder(s.jobs) {
+		s.finish(j, err)
 	}
 }
 
 func (s *Scheduler) finish(j *job, err error) {
 	delete(s.jobs, j.ID)
+	if err == nil && j.Basis != nil {
+		s.found(j)
+	}
 	s.removeStage(j.result, err)
 	s.announce(event.JobEnded{Job: j.ID, Error: errorText(err)})
 	s.decide(Finish{j.Job, err})

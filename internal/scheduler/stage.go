@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/iskra-engine/iskra/internal/event"
 )
@@ -24,18 +25,31 @@ type stage struct {
 
 	parents, children []*stage // the stages it waits for, and that wait for it
 	inputs            []*shuffle
+	sources           []*source // its inputs and bases
+	awaited           *basis    // that is being refreshed
 	attempt           *Attempt
 	attempts          int
-	lostInput         int // attempts ended by a failed fetch
+	lostInput         int // attempts ended by a failed fetch since a task last succeeded
 
-	unreviewed, removed bool
+	running   int
+	durations []time.Duration // of its successes, for speculation
+	shunned   *shunning       // nil until a task fails
+	blocked   time.Time       // since when no executor has been able to run one of its tasks
+
+	surveyed, unreviewed, removed bool
 }
+
+// irrevocable reports whether the stage's tasks have effects that cannot be taken back.
+func (st *stage) irrevocable() bool { return st.output == nil && !st.job.Repeatable }
 
 // A part is one partition of a stage.
 type part struct {
 	partition          int
 	done, queued       bool
-	running            *task
+	used               bool // a task has given a result, or had effects
+	speculated         bool
+	running            []*task
+	failedOn           []*executor
 	launches, failures int
 }
 
@@ -50,8 +64,17 @@ type Attempt struct {
 	Job     *Job
 	Inputs  []Input
 
-	located bool
-	queue   queue
+	sources         []*source
+	located, cached bool
+	pool            *pool
+	queue           queue
+}
+
+// reads reports whether the attempt's tasks fetch map output from e.
+func (a *Attempt) reads(e *executor) bool {
+	return slices.ContainsFunc(a.Inputs, func(in Input) bool {
+		return slices.ContainsFunc(in.Outputs, func(o Output) bool { return o.Executor == e.id })
+	})
 }
 
 // Input is a complete shuffle, with its outputs in map order.
@@ -61,8 +84,9 @@ type Input struct {
 }
 
 var (
-	errNotNeeded = errors.New("no job needs it any more")
-	errInputLost = errors.New("some of its input was lost")
+	errNotNeeded    = errors.New("no job needs it any more")
+	errInputLost    = errors.New("some of its input was lost")
+	errInputChanged = errors.New("some of its input has changed")
 )
 
 func (s *Scheduler) nextStageID() int64 {
@@ -114,23 +138,50 @@ func (s *Scheduler) reviewStages() {
 		st.unreviewed = false
 		switch {
 		case st.removed:
-		case st.remaining == 0 && st.output == nil:
-			s.finish(st.job, nil)
 		case st.remaining == 0:
-			s.removeStage(st, nil)
+			s.complete(st)
 		case st.output != nil && len(st.children) == 0:
 			s.removeStage(st, errNotNeeded)
-		case st.attempt == nil && len(st.parents) == 0:
+		case st.attempt == nil && len(st.parents) == 0 && st.awaited == nil:
 			s.startOrWait(st)
 		}
 	}
 	s.unreviewed = nil
 }
 
+func (s *Scheduler) complete(st *stage) {
+	s.chargeExecutors(st)
+	if st.output == nil {
+		s.finish(st.job, nil)
+	} else {
+		s.removeStage(st, nil)
+	}
+}
+
+// watchSources makes st a reader of what its survey has found, and of nothing else.
+func (s *Scheduler) watchSources(st *stage, sv survey) {
+	for _, src := range st.sources {
+		src.readers = without(src.readers, st)
+	}
+	st.inputs, st.sources = nil, nil
+	for _, d := range sv.inputs {
+		sh := s.shuffleOf(d)
+		st.inputs, st.sources = append(st.inputs, sh), append(st.sources, &sh.source)
+	}
+	for _, b := range sv.bases {
+		st.sources = append(st.sources, &s.basisOf(b.ID()).source)
+	}
+	for _, src := range st.sources {
+		src.readers = append(src.readers, st)
+	}
+}
+
 func (s *Scheduler) startOrWait(st *stage) {
-	sv := s.surveyStage(st.rdd)
-	first := st.inputs == nil
-	s.watchInputs(st, sv)
+	sv, first := s.surveyStage(st.rdd), !st.surveyed
+	st.surveyed = true
+	if s.watchSources(st, sv); s.awaitBases(st, sv) {
+		return
+	}
 	for _, d := range sv.needed {
 		if sh := s.shuffleOf(d); sh.missing > 0 {
 			parent := s.producerOf(d, st.job)
@@ -141,14 +192,16 @@ func (s *Scheduler) startOrWait(st *stage) {
 		}
 	}
 	if len(st.parents) == 0 {
-		s.startAttempt(st, sv.located)
+		s.startAttempt(st, sv)
 	}
 }
 
-func (s *Scheduler) startAttempt(st *stage, located bool) {
+func (s *Scheduler) startAttempt(st *stage, sv survey) {
 	s.attemptCount++
-	a := &Attempt{ID: s.attemptCount, Stage: st.id, Number: st.attempts, RDD: st.rdd, Shuffle: st.writes, located: located}
+	a := &Attempt{ID: s.attemptCount, Stage: st.id, Number: st.attempts, RDD: st.rdd, Shuffle: st.writes, sources: st.sources}
+	a.located, a.cached, a.pool = sv.located, sv.cached, s.poolOf(st.job)
 	st.attempt = a
+	s.recordLineage(st, sv)
 	if st.attempts++; st.output == nil {
 		a.Job = st.job.Job
 	} else {
@@ -187,13 +240,13 @@ func (s *Scheduler) endAttempt(st *stage, err error) {
 func (s *Scheduler) removeStage(st *stage, err error) {
 	st.removed = true
 	s.endAttempt(st, err)
-	s.killTasks(st)
+	for i := 0; st.running > 0 && i < len(st.wanted); i++ {
+		s.killAll(st.parts[st.wanted[i]])
+	}
 	if st.output != nil {
 		st.output.producer = nil
 	}
-	for _, sh := range st.inputs {
-		sh.readers = without(sh.readers, st)
-	}
+	s.watchSources(st, survey{})
 	for _, parent := range st.parents {
 		parent.children = without(parent.children, st)
 		s.review(parent)
@@ -211,11 +264,4 @@ func (s *Scheduler) redo(st *stage, p *part) {
 		st.remaining++
 		s.enqueue(st, p)
 	}
-}
-
-func without[T comparable](list []T, item T) []T {
-	if i := slices.Index(list, item); i >= 0 {
-		return slices.Delete(list, i, i+1)
-	}
-	return list
 }

@@ -3,6 +3,8 @@ package scheduler
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/iskra-engine/iskra/internal/event"
 	pb "github.com/iskra-engine/iskra/proto"
@@ -11,10 +13,15 @@ import (
 type task struct {
 	id       int64
 	executor *executor
-	// These are nil once the task has been killed, and its result can no longer count.
-	stage   *stage
-	attempt *Attempt
-	part    *part
+	stage    *stage
+	attempt  *Attempt
+	part     *part
+	touches  []touch
+
+	started, stopped time.Time // the second is when it was asked to
+	stopping         bool
+	disowned         bool  // its result can no longer count
+	stale            error // why what it reads no longer stands
 }
 
 // Outcome is how a task ended.
@@ -24,12 +31,24 @@ type Outcome struct {
 	Permanent bool
 	// Blameless says that the failure was not the task's doing, and does not count against it.
 	Blameless bool
+	// Unfit says that the executor is at fault, as with a full disk, and another may do better.
+	Unfit bool
 	// Unreadable names the input that it could not fetch.
 	Unreadable *pb.Unreadable
 
-	Digest  uint64 // of a map task's output
-	Metrics *pb.Metrics
+	Digest  uint64      // of a map task's output
+	Metrics *pb.Metrics // nil if the task did not report its own end
 }
+
+// Verdict says how much of a task's work counts.
+type Verdict int
+
+// The verdicts.
+const (
+	Rejected   Verdict = iota
+	BlocksKept         // only the partitions that it cached, which no other task will compute
+	Accepted
+)
 
 // TaskError is why a job failed: one task did, as often as it may.
 type TaskError struct {
@@ -52,74 +71,111 @@ func (e *TaskError) Unwrap() error { return e.Err }
 
 var errKilled = errors.New("killed")
 
-// TaskEnded frees a task's slot, and reports whether its result counts.
-// It ignores a task that it does not know, such as one that it has already heard of.
-func (s *Scheduler) TaskEnded(id int64, outcome Outcome) (accepted bool) {
+// TaskEnded frees a task's slot. It ignores a task that it does not know, such as one that it has already heard of.
+func (s *Scheduler) TaskEnded(id int64, outcome Outcome) Verdict {
 	t := s.tasks[id]
 	if t == nil {
-		return false
+		return Rejected
 	}
-	delete(s.tasks, id)
 	s.vacate(t)
-	st, p := t.stage, t.part
-	if st == nil {
+	effects := !t.disowned && t.stage.irrevocable() && t.mayHaveRead(outcome)
+	if t.disowned || t.stale != nil {
 		outcome.Err = errKilled
+	} else if t.executor.cutOff && outcome.Err == nil && t.stage.output != nil {
+		outcome.Err, outcome.Blameless = errInputLost, true
 	}
 	s.announce(event.TaskEnded{Task: id, Error: errorText(outcome.Err), Metrics: outcome.Metrics})
-	if st == nil {
-		return false
+	if !t.disowned {
+		s.disown(t)
+		switch {
+		case t.stale != nil && effects:
+			s.abort(t.stage, alreadyUsed(t.stale))
+		case t.stale != nil:
+			s.enqueue(t.stage, t.part)
+		case outcome.Err == nil:
+			s.taskSucceeded(t, outcome)
+			return Accepted
+		default:
+			if effects {
+				s.recordUse(t)
+			}
+			s.taskFailed(t, outcome)
+		}
 	}
-	p.running = nil
-	if outcome.Err != nil {
-		s.taskFailed(t, outcome)
-		return false
+	if t.stale == nil && !t.part.done && slices.ContainsFunc(t.touches, func(x touch) bool { return x.made }) {
+		return BlocksKept
 	}
-	p.done = true
+	return Rejected
+}
+
+// mayHaveRead reports whether t may have got as far as a record of a shuffle or a cached partition.
+func (t *task) mayHaveRead(o Outcome) bool {
+	return o.Err == nil || o.Metrics == nil || o.Metrics.GetShuffleReadRecords() > 0 ||
+		o.Unreadable == nil && (len(t.touches) > 0 || len(t.attempt.sources) > len(t.attempt.Inputs))
+}
+
+func (s *Scheduler) vacate(t *task) {
+	e := t.executor
+	delete(s.tasks, t.id)
+	e.running, e.idleSince = without(e.running, t), s.now
+	t.attempt.pool.running--
+	if t.stale != nil && len(t.touches) > 0 {
+		s.unfence(e)
+	}
+	s.offer(e)
+}
+
+func (s *Scheduler) taskSucceeded(t *task, outcome Outcome) {
+	st, p := t.stage, t.part
+	s.killAll(p)
+	p.done, st.lostInput = true, 0
 	if st.remaining--; st.remaining == 0 {
 		s.review(st)
 	}
-	if st.output != nil {
-		s.recordOutput(st.output, p.partition, Output{t.executor.id, id}, outcome.Digest)
+	if s.config.Speculation != nil {
+		st.durations = append(st.durations, s.now.Sub(t.started))
 	}
-	return true
+	if s.recordUse(t); st.output != nil {
+		s.recordOutput(t, outcome.Digest)
+	}
 }
 
 func (s *Scheduler) taskFailed(t *task, outcome Outcome) {
 	st, p := t.stage, t.part
-	s.enqueue(st, p)
+	defer s.enqueue(st, p)
 	switch {
 	case outcome.Unreadable != nil:
 		if t.attempt == st.attempt { // an older attempt's news is about outputs that are already replaced
 			s.fetchFailed(st, outcome)
 		}
+	case outcome.Unfit:
+		s.shunUnfit(t, outcome.Err)
 	case !outcome.Blameless:
-		if p.failures++; outcome.Permanent || p.failures >= s.config.MaxTaskFailures {
-			s.abort(st, &TaskError{st.id, p.partition, p.failures, t.executor.id, outcome.Err})
+		p.failures++
+		err := &TaskError{st.id, p.partition, p.failures, t.executor.id, outcome.Err}
+		if s.shun(t, err); outcome.Permanent || p.failures >= s.config.MaxTaskFailures {
+			s.abort(st, err)
 		}
 	}
 }
 
 func (s *Scheduler) fetchFailed(st *stage, outcome Outcome) {
-	if st.lostInput++; st.lostInput >= s.config.MaxStageAttempts {
+	lost := outcome.Unreadable
+	e := s.executors[lost.GetExecutor()]
+	if e == nil || e.staying() {
+		st.lostInput++
+	}
+	if st.lostInput >= s.config.MaxStageAttempts {
 		s.abort(st, fmt.Errorf("stage %d lost its input %d times in a row: %w", st.id, st.lostInput, outcome.Err))
+	}
+	if s.endAttempt(st, outcome.Err); e == nil {
 		return
 	}
-	s.endAttempt(st, outcome.Err)
-	lost := outcome.Unreadable
 	if c := s.cached[lost.GetOwner()]; c != nil && lost.GetKind() == pb.Stored_STORED_CACHE {
-		c.dropAll(s.executors[lost.GetExecutor()])
-	} else if sh := s.shuffles[lost.GetOwner()]; sh != nil && lost.GetKind() == pb.Stored_STORED_SHUFFLE {
-		s.loseOutputs(sh, func(o Output) bool { return o.Executor == lost.GetExecutor() })
-	}
-}
-
-// killTasks disowns the stage's running tasks, and asks them to stop.
-func (s *Scheduler) killTasks(st *stage) {
-	for _, partition := range st.wanted {
-		if p := st.parts[partition]; p.running != nil {
-			t := p.running
-			s.decide(Kill{t.id, t.executor.id})
-			t.stage, t.attempt, t.part, p.running = nil, nil, nil, nil
+		for _, b := range c.blocksOn(e) {
+			s.uncache(b, e)
 		}
+	} else if sh := s.shuffles[lost.GetOwner()]; sh != nil && lost.GetKind() == pb.Stored_STORED_SHUFFLE {
+		s.loseOutputsOn(sh, e.id)
 	}
 }

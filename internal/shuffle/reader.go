@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"time"
 
 	"github.com/iskra-engine/iskra/internal/codec"
 	"github.com/iskra-engine/iskra/internal/spool"
@@ -38,6 +40,16 @@ type Fetcher struct {
 	Self  string
 	Store *spool.Store
 	Peers *transport.Peers // nil in local mode, where there are none
+	// Patience is how long a peer may keep a reader waiting.
+	Patience time.Duration
+
+	abandoned sync.Map // by executor
+}
+
+// Abandon fails the reads from an executor that is lost, now and from now on. If it is only frozen, they would wait.
+func (f *Fetcher) Abandon(peer *pb.Peer) {
+	f.abandoned.Store(peer.GetExecutor(), true)
+	f.Peers.Drop(peer.GetAddress())
 }
 
 // Reader yields a range of buckets of some runs. The caller must Close it.
@@ -90,7 +102,7 @@ func (f *Fetcher) Open(ctx context.Context, records codec.Records, holders []*pb
 
 func (f *Fetcher) open(ctx context.Context, peer *pb.Peer, request *pb.FetchRequest) (source, error) {
 	if peer.GetExecutor() != f.Self {
-		return openRemote(ctx, f.Peers, peer, request)
+		return f.openRemote(ctx, peer, request)
 	}
 	s, err := newScan(f.Store, request)
 	return &localSource{scan: s}, err

@@ -38,6 +38,10 @@ func newScan(store *spool.Store, request *pb.FetchRequest) (*scan, error) {
 	}
 	s := &scan{leases: leases, bucket: int(request.GetFirstBucket())}
 	for i, l := range leases {
+		if request.Digest != nil && l.Digest != request.GetDigest() {
+			s.close()
+			return nil, spool.ErrGone
+		}
 		if c := l.Cursor(s.bucket, s.bucket+int(request.GetBuckets())); !c.Done() {
 			s.live = append(s.live, runCursor{c, i})
 		}

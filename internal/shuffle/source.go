@@ -3,8 +3,10 @@ package shuffle
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/iskra-engine/iskra/internal/spool"
 	"github.com/iskra-engine/iskra/internal/transport"
@@ -40,20 +42,45 @@ type remoteSource struct {
 	cancel  context.CancelFunc
 }
 
-func openRemote(ctx context.Context, peers *transport.Peers, peer *pb.Peer, request *pb.FetchRequest) (source, error) {
-	conn, err := peers.Get(peer.GetAddress())
+var errAbandoned = errors.New("the executor is lost")
+
+func (f *Fetcher) openRemote(ctx context.Context, peer *pb.Peer, request *pb.FetchRequest) (source, error) {
+	conn, err := f.Peers.Get(peer.GetAddress())
 	if err != nil {
 		return nil, err
+	}
+	if _, lost := f.abandoned.Load(peer.GetExecutor()); lost { // checked second, so that Abandon closes conn otherwise
+		return nil, errAbandoned
 	}
 	_, err = os.Stat(peer.GetScratch()) // its name is random, so seeing it is proof
 	request.SharesDisk = err == nil
 	ctx, cancel := context.WithCancel(ctx)
-	stream, err := pb.NewExchangeClient(conn).Fetch(ctx, request)
-	if err != nil {
+	watched := &watchedStream{patience: f.Patience, alarm: time.AfterFunc(f.Patience, cancel)}
+	watched.stream, err = pb.NewExchangeClient(conn).Fetch(ctx, request)
+	if err = watched.disarm(err); err != nil {
 		cancel()
 		return nil, err
 	}
-	return &remoteSource{in: transport.ByteReader{Stream: stream}, request: request, scratch: peer.GetScratch(), cancel: cancel}, nil
+	return &remoteSource{in: transport.ByteReader{Stream: watched}, request: request, scratch: peer.GetScratch(), cancel: cancel}, nil
+}
+
+// A watchedStream gives up on a peer that the driver can still reach, but this executor cannot.
+type watchedStream struct {
+	stream   pb.Exchange_FetchClient
+	patience time.Duration
+	alarm    *time.Timer
+}
+
+func (w *watchedStream) RecvMsg(m any) error {
+	w.alarm.Reset(w.patience)
+	return w.disarm(w.stream.RecvMsg(m))
+}
+
+func (w *watchedStream) disarm(err error) error {
+	if !w.alarm.Stop() {
+		return fmt.Errorf("it has been silent for %v", w.patience)
+	}
+	return err
 }
 
 func (s *remoteSource) advance() (place, bool, error) {

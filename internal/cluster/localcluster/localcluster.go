@@ -90,7 +90,13 @@ func (a *application) handle(request *pb.AllocatorRequest) {
 }
 
 func (a *application) meetTarget() error {
-	for len(a.running) < a.target {
+	wanted := a.target
+	for _, p := range a.running {
+		if !p.released.Load() {
+			wanted--
+		}
+	}
+	for range wanted {
 		id := strconv.Itoa(a.started)
 		a.started++
 		p, err := start(id, a.spec, a.ended)

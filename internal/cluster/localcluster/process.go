@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -13,8 +12,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/iskra-engine/iskra/internal/conf"
-	"github.com/iskra-engine/iskra/internal/format"
 	"github.com/iskra-engine/iskra/internal/image"
+	"github.com/iskra-engine/iskra/internal/memory"
 	"github.com/iskra-engine/iskra/internal/spool"
 	"github.com/iskra-engine/iskra/internal/transport"
 	pb "github.com/iskra-engine/iskra/proto"
@@ -22,10 +21,9 @@ import (
 
 const (
 	// releaseGrace is how long a released executor, which may be frozen, has to stop by itself.
-	releaseGrace = 500 * time.Millisecond
+	releaseGrace = 2 * time.Second
 	// outputGrace is how long an executor's own children may keep its output open after it has ended.
 	outputGrace = 100 * time.Millisecond
-	logTail     = 8 << 10
 )
 
 type process struct {
@@ -57,7 +55,7 @@ func start(id string, spec *pb.ExecutorSpec, ended chan<- *pb.AllocatorEvent_End
 	}
 	p.cmd.Env = append(p.cmd.Env, entry)
 	// Standard output belongs to the driver. In a group of its own, an executor hears of Ctrl-C from the driver too.
-	tail := &format.Tail{Limit: logTail}
+	tail := newLastWords()
 	output := io.MultiWriter(tail, os.Stderr)
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay, p.cmd.SysProcAttr = output, output, outputGrace, &syscall.SysProcAttr{Setpgid: true}
 	if err := p.cmd.Start(); err != nil {
@@ -69,8 +67,10 @@ func start(id string, spec *pb.ExecutorSpec, ended chan<- *pb.AllocatorEvent_End
 		if p.cmd.Wait() != nil { // it may not have cleaned up
 			spool.NewDisk(assignment.GetSettings()[conf.LocalDir.Name]).Sweep()
 		}
-		e := &pb.AllocatorEvent_Ended{Executor: id, Message: p.cmd.ProcessState.String(), LogTail: strings.ToValidUTF8(string(tail.Bytes()), "?")}
-		if !p.released.Load() {
+		e := &pb.AllocatorEvent_Ended{Executor: id, Message: p.cmd.ProcessState.String(), LogTail: tail.String()}
+		if p.cmd.ProcessState.ExitCode() == memory.ExitCode {
+			e.Cause = pb.AllocatorEvent_CAUSE_OUT_OF_MEMORY
+		} else if !p.released.Load() {
 			e.Cause = pb.AllocatorEvent_CAUSE_APPLICATION
 		}
 		ended <- e

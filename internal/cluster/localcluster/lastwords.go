@@ -1,0 +1,63 @@
+package localcluster
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/iskra-engine/iskra/internal/format"
+)
+
+const (
+	headLimit = 4 << 10
+	tailLimit = 4 << 10
+	// overlap is longer than any match of crashStart, which may arrive in pieces.
+	overlap = 64
+)
+
+var crashStart = regexp.MustCompile(`panic: |fatal error: |runtime: goroutine stack exceeds|iskra: out of memory|WARNING: DATA RACE|SIG[A-Z]+: `)
+
+// lastWords is a writer that keeps the end of a log, and the start of the last crash report in it:
+// Go prints the cause first, and may follow it with the stack of every goroutine.
+type lastWords struct {
+	mu      sync.Mutex
+	tail    format.Tail
+	recent  []byte // the end of what has been searched
+	head    []byte
+	written int // since the start of head
+}
+
+func newLastWords() *lastWords { return &lastWords{tail: format.Tail{Limit: tailLimit}} }
+
+func (w *lastWords) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	text := append(w.recent, p...)
+	for len(text) > 0 {
+		if w.head == nil || len(w.head) == headLimit {
+			at := crashStart.FindIndex(text)
+			if at == nil {
+				break
+			}
+			text, w.head = text[at[0]:], make([]byte, 0, headLimit)
+			w.written = len(text) - len(p)
+		}
+		n := min(len(text), headLimit-len(w.head))
+		w.head, text = append(w.head, text[:n]...), text[n:]
+	}
+	w.recent = append(w.recent[:0], text[max(0, len(text)-overlap):]...)
+	w.written += len(p)
+	return w.tail.Write(p)
+}
+
+func (w *lastWords) String() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	text := string(w.tail.Bytes())
+	if missing := w.written - len(text); w.head != nil && missing > len(w.head) {
+		text = string(w.head) + "\n[...]\n" + text
+	} else if w.head != nil && missing > 0 {
+		text = string(w.head[:missing]) + text
+	}
+	return strings.ToValidUTF8(text, "?")
+}

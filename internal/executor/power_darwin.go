@@ -1,0 +1,4 @@
+package executor
+
+// onPowerFailure does nothing, since macOS has no SIGPWR.
+func onPowerFailure(func()) {}
