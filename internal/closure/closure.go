@@ -27,7 +27,7 @@ type Handle struct {
 	Bound      any // stays behind
 }
 
-// DriverOnly, as the first field of a struct, makes the struct unshippable.
+// DriverOnly makes a struct unshippable, as its first field.
 // The field's "why" tag says what to do instead.
 type DriverOnly struct{}
 

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"errors"
 	"log/slog"
 	"math"
@@ -20,13 +21,13 @@ func encodeError[T any](records ...T) error {
 
 func TestWhatCannotBeEncodedIsNamed(t *testing.T) {
 	type job struct {
-		steps []map[string]struct{ run func() }
+		Steps []map[string]struct{ run func() }
 	}
 	for want, err := range map[string]error{
 		"type chan int cannot be encoded":         TypeFor[chan int]().Check(),
-		"its field steps[][].run is a func()":     TypeFor[*job]().Check(),
+		"its field Steps[][].run is a func()":     TypeFor[*job]().Check(),
 		"its field f is a os.File":                TypeFor[struct{ f *os.File }]().Check(),
-		"its field zone is a time.Location":       TypeFor[struct{ zone *time.Location }]().Check(),
+		"its field zone is a time.Location":       TypeFor[struct{ zone time.Location }]().Check(),
 		"its field Value is a slog.Value":         TypeFor[slog.Attr]().Check(),
 		"unique.Handle[string] cannot be encoded": TypeFor[unique.Handle[string]]().Check(),
 		"sync.Map cannot be encoded":              TypeFor[sync.Map]().Check(),
@@ -36,6 +37,23 @@ func TestWhatCannotBeEncodedIsNamed(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestAZoneThatThisMachineLacks(t *testing.T) {
+	when := time.Unix(1_720_000_000, 0).In(location("Europe/Zagreb"))
+	renamed := func(data []byte, err error) []byte {
+		must(t, err)
+		return bytes.Replace(data, []byte("Zagreb"), []byte("Absent"), 1)
+	}
+	times, zones := []time.Time{when}, []*time.Location{when.Location()}
+	must(t, TypeFor[time.Time]().Decode(BatchOf(times), renamed(TypeFor[time.Time]().Encode(nil, BatchOf(times)))))
+	if got := times[0].Format(time.RFC3339); got != when.Format(time.RFC3339) {
+		t.Errorf("the time became %s", got)
+	}
+	err := TypeFor[*time.Location]().Decode(BatchOf(zones), renamed(TypeFor[*time.Location]().Encode(nil, BatchOf(zones))))
+	if err == nil || !strings.Contains(err.Error(), `"Europe/Absent"`) {
+		t.Errorf("the location gives the error %v", err)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"reflect"
+	"time"
 	"unsafe"
 
 	"github.com/iskra-engine/iskra/internal/image"
@@ -150,6 +151,8 @@ func (d *decoder) readPart(s *step, p unsafe.Pointer) {
 		d.readInterface(at(s.rtype, p))
 	case timeStep:
 		d.readTime(p)
+	case locationStep:
+		*(**time.Location)(p) = d.location()
 	case protoStep, marshalerStep:
 		d.readMarshaled(s, p)
 	default:

@@ -8,6 +8,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/iskra-engine/iskra/internal/image"
@@ -166,8 +167,10 @@ func (e encoder) appendPart(dst []byte, s *step, p unsafe.Pointer) []byte {
 		return appendTime(dst, p, e.form == exactForm)
 	case protoStep, marshalerStep:
 		return appendMarshaled(dst, s, p)
-	case fractionStep:
-		return appendFraction(dst, s, p)
+	case locationStep:
+		return appendLocation(dst, *(**time.Location)(p))
+	case normalStep:
+		return appendNormal(dst, s, p)
 	default:
 		panic(failure{&UnsupportedError{Root: s.rtype, Part: s.rtype}})
 	}
@@ -236,7 +239,11 @@ func (e encoder) appendInterface(dst []byte, v reflect.Value) []byte {
 		return append(dst, nilInterface)
 	}
 	concrete := TypeOf(v.Type())
-	fail(concrete.Check())
+	if e.form == exactForm {
+		fail(concrete.Check())
+	} else {
+		fail(concrete.CheckKey())
+	}
 	if e.form == hashedForm {
 		dst = appendString(append(dst, plainInterface), v.Type().String())
 	} else {

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math/big"
 	"sync"
 	"time"
@@ -35,8 +36,11 @@ func (d *decoder) readMarshaled(s *step, p unsafe.Pointer) {
 	}
 }
 
-// appendFraction writes the one spelling of a big.Rat's or big.Float's number.
-func appendFraction(dst []byte, s *step, p unsafe.Pointer) []byte {
+// appendNormal writes the one spelling of a net.IP, a big.Rat or a big.Float.
+func appendNormal(dst []byte, s *step, p unsafe.Pointer) []byte {
+	if s.rtype == ipType {
+		return appendOrderedIP(dst, p)
+	}
 	if isLike[big.Rat](s.rtype) {
 		x := (*big.Rat)(p)
 		return appendOrderedBigInt(appendOrderedBigInt(dst, unsafe.Pointer(x.Num())), unsafe.Pointer(x.Denom()))
@@ -75,7 +79,9 @@ func appendTime(dst []byte, p unsafe.Pointer, withZone bool) []byte {
 	return binary.AppendVarint(appendString(append(dst, form), t.Location().String()), int64(offset))
 }
 
-func (d *decoder) readTime(p unsafe.Pointer) {
+// readTime reports whether it found the rules of the time's location.
+func (d *decoder) readTime(p unsafe.Pointer) (exact bool) {
+	exact = true
 	seconds := d.varint()
 	t := time.Unix(seconds, int64(d.uvarint()))
 	switch form := d.take(1)[0]; form {
@@ -84,13 +90,38 @@ func (d *decoder) readTime(p unsafe.Pointer) {
 	case localZone:
 	default:
 		z := zone{name: string(d.take(d.uvarint())), offset: int(d.varint()), named: form == namedZone}
-		t = t.In(z.location())
-		if _, offset := t.Zone(); offset != z.offset { // this machine has other rules: keep the wall clock
-			z.named = false
-			t = t.In(z.location())
+		if location := z.location(); location != nil {
+			t = t.In(location)
+			if _, offset := t.Zone(); offset == z.offset {
+				break
+			}
 		}
+		z.named, exact = false, false // this machine has other rules, or none: keep the wall clock
+		t = t.In(z.location())
 	}
 	*(*time.Time)(p) = t
+	return exact
+}
+
+// appendLocation writes a location as a time in it.
+func appendLocation(dst []byte, l *time.Location) []byte {
+	if l == nil {
+		return append(dst, 0)
+	}
+	epoch := time.Unix(0, 0).In(l)
+	return appendTime(append(dst, 1), unsafe.Pointer(&epoch), true)
+}
+
+// location fails where a time would keep just its offset, since a location is all of its rules.
+func (d *decoder) location() *time.Location {
+	if d.take(1)[0] == 0 {
+		return nil
+	}
+	var epoch time.Time
+	if exact := d.readTime(unsafe.Pointer(&epoch)); !exact {
+		fail(fmt.Errorf("this machine lacks the rules of the time zone %q; import time/tzdata", epoch.Location()))
+	}
+	return epoch.Location()
 }
 
 type zone struct {
@@ -101,15 +132,14 @@ type zone struct {
 
 var zones sync.Map // zone to *time.Location
 
+// location returns nil for a name that this machine does not know.
 func (z zone) location() *time.Location {
 	if known, ok := zones.Load(z); ok {
 		return known.(*time.Location)
 	}
 	location := time.FixedZone(z.name, z.offset)
 	if z.named {
-		if loaded, err := time.LoadLocation(z.name); err == nil {
-			location = loaded
-		}
+		location, _ = time.LoadLocation(z.name)
 	}
 	known, _ := zones.LoadOrStore(z, location)
 	return known.(*time.Location)

@@ -42,17 +42,20 @@ const (
 	wordKeys
 	stringKeys // also byte slices, which start with the same two words
 	fixedKeys  // their own bytes
+	refusedKeys
 )
 
 // NewKeys returns a Keys for one goroutine.
 func NewKeys(key, record *Type) *Keys {
 	k := &Keys{key: key, record: record}
 	switch kind := key.rtype.Kind(); {
+	case key.decimal != nil:
+		k.form = refusedKeys
 	case isRaw(key.keySteps, 8) && key.size == 8:
 		k.form = wordKeys
 	case isRaw(key.keySteps, key.size):
 		k.form = fixedKeys
-	case !key.hooks && (kind == reflect.String || kind == reflect.Slice && key.rtype.Elem().Kind() == reflect.Uint8):
+	case !key.hooks && key.rtype != ipType && (kind == reflect.String || kind == reflect.Slice && key.rtype.Elem().Kind() == reflect.Uint8):
 		k.form = stringKeys
 	}
 	return k
@@ -63,6 +66,8 @@ func (k *Keys) Load(b Batch) (err error) {
 	k.batch, k.Prints = b, slices.Grow(k.Prints[:0], b.Len)[:b.Len]
 	prints, stride := k.Prints, k.record.size
 	switch k.form {
+	case refusedKeys:
+		return k.key.CheckKey()
 	case wordKeys:
 		for i := range prints {
 			prints[i] = Print{Hash: Mix(*(*uint64)(unsafe.Add(b.Data, uintptr(i)*stride)))}

@@ -1,10 +1,12 @@
 package codec
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"math/big"
+	"net"
 	"net/netip"
 	"slices"
 	"strings"
@@ -78,15 +80,34 @@ func TestTypesWithOneNameAreDifferentKeys(t *testing.T) {
 	}
 }
 
-func TestNumbersAndTimesAreEqualByWhatTheyMean(t *testing.T) {
+func TestLibraryTypesAreEqualByWhatTheyMean(t *testing.T) {
 	type price big.Rat
 	expectGroups(t, "aabbc", new(big.Rat), big.NewRat(0, 5), big.NewRat(2, 4), big.NewRat(1, 2), big.NewRat(-1, 2))
 	expectGroups(t, "aa", new(price), (*price)(big.NewRat(0, 1)))
 	third := func(precision uint) *big.Float { return new(big.Float).SetPrec(precision).SetRat(big.NewRat(1, 3)) }
 	expectGroups(t, "aabbc", new(big.Float), big.NewFloat(negativeZero), third(53), third(53).SetPrec(500), third(500))
 	expectGroups(t, "aab", new(big.Int), new(big.Int).Sub(big.NewInt(9), big.NewInt(9)), big.NewInt(9))
+	ip := net.ParseIP("192.0.2.1")
+	expectGroups(t, "aabc", ip, ip.To4(), net.ParseIP("::1"), nil)
 	now := time.Now()
 	expectGroups(t, "aaab", now, now.Round(0), now.In(location("Asia/Tokyo")), now.Add(1))
+}
+
+type decimal struct{ value, exp int32 }
+
+func (decimal) Cmp(decimal) int { panic("only its presence matters") }
+
+func TestADecimalIsARecordButNoKey(t *testing.T) {
+	must(t, errors.Join(TypeFor[decimal]().Check(), TypeFor[struct{ value, exp int32 }]().CheckKey(), TypeFor[big.Float]().CheckKey()))
+	for _, err := range []error{
+		TypeFor[struct{ price *decimal }]().CheckKey(),
+		NewKeys(TypeFor[decimal](), TypeFor[decimal]()).Load(BatchOf([]decimal{{10, -1}})),
+		NewKeys(TypeFor[any](), TypeFor[any]()).Load(BatchOf([]any{decimal{}})),
+	} {
+		if err == nil || !strings.Contains(err.Error(), "a codec.decimal has several forms") {
+			t.Errorf("got %v", err)
+		}
+	}
 }
 
 func TestAShortKeyIgnoresItsNeighbours(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/big"
+	"net"
 	"net/netip"
 	"reflect"
 	"strings"
@@ -46,7 +47,7 @@ func compileOrder(t reflect.Type, path string, enclosing map[reflect.Type]bool) 
 	defer delete(enclosing, t)
 
 	switch kind := t.Kind(); {
-	case kind == reflect.Struct && (comparesItself(t) || isFraction(t) || IsMessage(t)):
+	case kind == reflect.Struct && (comparesItself(t) || isFraction(t) || isLike[time.Location](t) || IsMessage(t)):
 		return refuse("is a " + t.String() + ", whose fields do not give its order")
 	case kind == reflect.Struct:
 		return structOrder(t, path, enclosing)
@@ -90,6 +91,8 @@ func leafOrder(t reflect.Type) Order {
 			x := canonicalFloat(p, size)
 			return binary.BigEndian.AppendUint64(dst, x^(uint64(int64(x)>>63)|signBit))
 		}
+	case t == ipType:
+		return appendOrderedIP
 	case kind == reflect.String || kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		return func(dst []byte, p unsafe.Pointer) []byte { return appendOrderedString(dst, *(*string)(p)) }
 	case isLike[time.Time](t):
@@ -117,6 +120,15 @@ func appendOrderedString(dst []byte, s string) []byte {
 		}
 		dst, s = append(append(dst, s[:i]...), 0, 1), s[i+1:]
 	}
+}
+
+// appendOrderedIP gives the 4-byte and 16-byte forms of an IPv4 address one spelling.
+func appendOrderedIP(dst []byte, p unsafe.Pointer) []byte {
+	ip := *(*net.IP)(p)
+	if len(ip) == net.IPv4len {
+		ip = ip.To16()
+	}
+	return appendOrderedString(dst, string(ip))
 }
 
 func appendOrderedBigInt(dst []byte, p unsafe.Pointer) []byte {

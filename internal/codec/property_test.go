@@ -31,7 +31,7 @@ func TestProperties(t *testing.T) {
 		properties[struct{}], properties[[]struct{}], properties[*struct{}], properties[map[struct{}]struct{}], properties[[0]string],
 		properties[padded], properties[[]padded], properties[[2]string], properties[[][]string], properties[**int8],
 		properties[map[string]int8], properties[map[float64]bool], properties[map[*int8]string], properties[map[padded][]byte],
-		properties[time.Time], properties[netip.Addr], properties[big.Int], properties[big.Rat], properties[*big.Float], properties[*structpb.Value],
+		properties[time.Time], properties[*time.Location], properties[netip.Addr], properties[big.Int], properties[big.Rat], properties[*big.Float], properties[*structpb.Value],
 		properties[any], properties[error], properties[nested], properties[embedding], properties[tree], properties[dynamic], properties[library],
 	} {
 		check(t)
@@ -190,7 +190,8 @@ func checkCopies[T any](t *rapid.T, records []T) {
 // scribble zeroes all that v's holder may write to.
 func scribble(v reflect.Value) {
 	switch {
-	case v.Type() == reflect.TypeFor[time.Time](), v.Type() == reflect.TypeFor[netip.Addr](), v.Type().Implements(reflect.TypeFor[error]()):
+	case v.Type() == reflect.TypeFor[time.Time](), v.Type() == reflect.TypeFor[*time.Location](),
+		v.Type() == reflect.TypeFor[netip.Addr](), v.Type().Implements(reflect.TypeFor[error]()):
 	case v.Kind() == reflect.Struct && IsMessage(v.Type()):
 		if value, ok := v.Addr().Interface().(*structpb.Value); ok {
 			clear(value.GetStructValue().GetFields())
@@ -216,9 +217,9 @@ func scribble(v reflect.Value) {
 func FuzzDecode(f *testing.F) {
 	type record struct {
 		embedding
-		tree    tree
-		library library
-		empty   []struct{}
+		Tree    tree
+		Library library
+		Empty   []struct{}
 	}
 	typ, records := TypeFor[record](), rapid.Custom(draw[record])
 	for seed := range 8 {

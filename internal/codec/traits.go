@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"fmt"
 	"math/big"
+	"net"
 	"reflect"
 	"strings"
 	"time"
@@ -13,11 +14,12 @@ import (
 
 // traits is what can be said of a type from everything that it reaches.
 type traits struct {
-	pointers    bool // holds any
-	mutable     bool // reaches a pointer, slice, map or interface that a holder can write through
-	hooks       bool // reaches a type with an encoding of its own
-	open        bool // reaches itself or an interface, so a value may hold a cycle
-	dynamic     bool // reaches an interface
+	pointers    bool         // holds any
+	mutable     bool         // reaches a pointer, slice, map or interface that a holder can write through
+	hooks       bool         // reaches a type with an encoding of its own
+	open        bool         // reaches itself or an interface, so a value may hold a cycle
+	dynamic     bool         // reaches an interface
+	decimal     reflect.Type // a part that is a decimal number of some library's
 	unsupported *UnsupportedError
 }
 
@@ -57,6 +59,9 @@ func (s *survey) visit(t reflect.Type, path string) {
 	s.state[t] = true
 	defer func() { s.state[t] = false }()
 
+	if isDecimal(t) {
+		s.decimal = t
+	}
 	hook, hooked := fixedHookOf(t)
 	switch {
 	case hooked && hook == unsupportedStep:
@@ -125,6 +130,8 @@ func hookOf(t reflect.Type) (stepKind, bool) {
 
 func fixedHookOf(t reflect.Type) (stepKind, bool) {
 	switch {
+	case t == reflect.TypeFor[*time.Location]():
+		return locationStep, true
 	case t.Kind() != reflect.Struct || t.NumField() == 0:
 		return 0, false
 	case isLike[time.Time](t):
@@ -146,6 +153,21 @@ func isLike[T any](t reflect.Type) bool {
 }
 
 func isFraction(t reflect.Type) bool { return isLike[big.Rat](t) || isLike[big.Float](t) }
+
+// isDecimal recognises a number that is kept as a coefficient and a power of ten.
+func isDecimal(t reflect.Type) bool {
+	if t.Kind() != reflect.Struct || isFraction(t) {
+		return false
+	}
+	for field := range t.Fields() {
+		if name := strings.ToLower(field.Name); name == "exp" || name == "exponent" || name == "scale" {
+			return field.Type.Kind() <= reflect.Uint64 && comparesItself(t)
+		}
+	}
+	return false
+}
+
+var ipType = reflect.TypeFor[net.IP]()
 
 // IsMessage reports whether the struct type t is a generated protobuf message.
 func IsMessage(t reflect.Type) bool {

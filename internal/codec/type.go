@@ -6,6 +6,7 @@
 package codec
 
 import (
+	"fmt"
 	"reflect"
 	"sync"
 	"unsafe"
@@ -46,9 +47,10 @@ const (
 	mapStep
 	interfaceStep
 	timeStep
+	locationStep
 	protoStep
 	marshalerStep
-	fractionStep // in keys only: a big.Rat or big.Float, whose fields spell one number in many ways
+	normalStep // in keys only: a type whose fields spell one value in several ways
 	unsupportedStep
 )
 
@@ -97,6 +99,14 @@ func (t *Type) Check() error {
 		return nil
 	}
 	return t.unsupported
+}
+
+// CheckKey is Check for a type whose values are compared as keys.
+func (t *Type) CheckKey() error {
+	if t.decimal != nil {
+		return fmt.Errorf("type %v cannot be a key: a %v has several forms of one number, such as 1.0 and 1.00, so key by a string or an integer", t.rtype, t.decimal)
+	}
+	return t.Check()
 }
 
 // A compiler holds the types under way, so that recursive ones refer to themselves.
@@ -151,8 +161,8 @@ func (c compiler) flatten(steps []step, rtype reflect.Type, offset uintptr, use 
 		s.kind = hook
 		return append(steps, s)
 	}
-	if use == forKeys && isFraction(rtype) {
-		s.kind = fractionStep
+	if use == forKeys && (isFraction(rtype) || rtype == ipType) {
+		s.kind = normalStep
 		return append(steps, s)
 	}
 	switch rtype.Kind() {

@@ -65,7 +65,7 @@ func (s *lineScanner) scan(sink func(*Lines)) error {
 		n := copy(buffer, rest)
 		for n < len(buffer) && !atEOF { // not io.ReadFull, which hides a truncated compressed stream
 			more, err := s.r.Read(buffer[n:])
-			if n, atEOF = n+more, err == io.EOF; err != nil && !atEOF { //nolint:errorlint // readers return it bare
+			if n, atEOF = n+more, err == io.EOF; err != nil && !atEOF {
 				return err
 			}
 		}

@@ -62,13 +62,15 @@ func TestWriteTable(t *testing.T) {
 		want string
 	}{
 		{[]int{}, "value\n-----\n"},
-		{[]city{{Name: "東京", Since: time.Hour}, {Name: "a\n\x1b"}}, `
+		{[]city{{"東京", struct{ x, y int8 }{}, time.Hour}, {Name: "a\n\x1b"}}, `
 Name     at.x  at.y   Since
 -------  ----  ----  ------
 東京        0     0  1h0m0s
 a\n\x1b     0     0      0s
 `[1:]},
 		{[]*int{new(7), nil}, "value\n-----\n7\n<nil>\n"},
+		{[]*struct{ A, B int }{{1, 2}, nil}, "    A      B\n-----  -----\n    1      2\n<nil>  <nil>\n"},
+		{[]*big.Int{big.NewInt(3)}, "value\n-----\n3\n"},
 		{[]big.Int{*big.NewInt(-12)}, "value\n-----\n-12\n"},
 		{[]string{strings.Repeat("x", 61)}, "value\n" + strings.Repeat("-", 61) + "\n" + strings.Repeat("x", 60) + "…\n"},
 	} {

@@ -18,12 +18,24 @@ const maxCellWidth = 60
 
 // WriteTable prints a slice as an aligned table, with a struct's fields as columns.
 func WriteTable(w io.Writer, rows reflect.Value) error {
-	columns := columnsOf(rows.Type().Elem(), "", 0)
+	record := rows.Type().Elem()
+	indirect := record.Kind() == reflect.Pointer && record.Elem().Kind() == reflect.Struct
+	if indirect {
+		record = record.Elem()
+	}
+	columns := columnsOf(record, "", 0)
 	table := make([][]string, rows.Len()+2)
 	for _, c := range columns {
 		cells := []string{cmp.Or(c.name, "value"), ""}
 		for i := range rows.Len() {
-			cells = append(cells, cellOf(reflect.NewAt(c.typ, unsafe.Add(rows.Index(i).Addr().UnsafePointer(), c.offset)).Elem()))
+			row, cell := rows.Index(i), "<nil>"
+			if !indirect {
+				row = row.Addr()
+			}
+			if !row.IsNil() {
+				cell = cellOf(reflect.NewAt(c.typ, unsafe.Add(row.UnsafePointer(), c.offset)).Elem())
+			}
+			cells = append(cells, cell)
 		}
 		width := 0
 		for _, cell := range cells {

@@ -58,7 +58,12 @@ func Executable() (string, error) {
 	return os.Executable()
 }
 
-func open() (*os.File, error) {
+type file interface {
+	io.ReadCloser
+	io.ReaderAt
+}
+
+func open() (file, error) {
 	path, err := Executable()
 	if err != nil {
 		return nil, err
