@@ -44,8 +44,18 @@ func Init() {
 
 func exit(err error) {
 	fmt.Fprintln(os.Stderr, "iskra:", err)
+	if s, ok := errors.AsType[stopped](err); ok {
+		os.Exit(s.exitCode())
+	}
 	os.Exit(1)
 }
+
+// stopped is why Main's context ends.
+type stopped struct{ signal syscall.Signal }
+
+func (s stopped) Error() string { return fmt.Sprintf("stopped by a signal (%v)", s.signal) }
+func (stopped) Unwrap() error   { return context.Canceled }
+func (s stopped) exitCode() int { return 128 + int(s.signal) }
 
 // After Ctrl-C, run has this long to return, and then the App this long to close.
 const interruptGrace = 400 * time.Millisecond
@@ -54,8 +64,8 @@ const interruptGrace = 400 * time.Millisecond
 // cancels ctx on SIGINT or SIGTERM, and exits 1 with the error if run fails. In an executor it serves
 // tasks and never returns. Whatever main does before Main happens in every process.
 //
-// After SIGINT, the process exits with 130 within a second even if run has not returned.
-// After SIGTERM, run may take its time, until a second signal.
+// A run that a signal cancels exits with 130 or 143. After SIGINT that takes under a second, even if
+// run does not return. After SIGTERM, run may take its time, until a second signal.
 func Main(run func(ctx context.Context, app *App) error) {
 	Init()
 	if err := runMain(run); err != nil {
@@ -83,23 +93,27 @@ func runMain(run func(context.Context, *App) error) (err error) {
 			case <-living.Done():
 				return
 			case s := <-signals:
-				cancel(fmt.Errorf("stopped by a signal (%v): %w", s, context.Canceled))
+				why := stopped{s.(syscall.Signal)}
+				cancel(why)
 				if s == syscall.SIGINT || !first {
-					forceExit(living, app, s.(syscall.Signal))
+					forceExit(living, app, why.exitCode())
 				}
 			}
 		}
 	}()
-	return run(ctx, app)
+	if err = run(ctx, app); errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(ctx)) {
+		err = errors.Join(err, context.Cause(ctx))
+	}
+	return err
 }
 
-func forceExit(living context.Context, app *App, s syscall.Signal) {
+func forceExit(living context.Context, app *App, code int) {
 	select {
 	case <-living.Done():
 		return
 	case <-time.After(interruptGrace):
 	}
-	exit := func() { os.Exit(128 + int(s)) }
+	exit := func() { os.Exit(code) }
 	time.AfterFunc(interruptGrace, exit) // executors that outlast it find their driver gone
 	_ = app.Close()                      // nobody is left to hear of an error
 	exit()
