@@ -38,16 +38,20 @@ func printFindings(ctx context.Context, dir string, patterns ...string) error {
 		return fmt.Errorf("cannot vet: %w", err)
 	}
 	here, err := os.Getwd()
-	if err != nil || len(findings) == 0 {
+	if err != nil {
 		return err
 	}
+	var verdict error
 	for _, f := range findings {
 		if relative, err := filepath.Rel(here, f.Position.Filename); err == nil && filepath.IsLocal(relative) {
 			f.Position.Filename = relative
 		}
 		fmt.Fprintf(os.Stderr, "%s: %s\n", f.Position, f.Message)
+		if !f.Warning {
+			verdict = errFindings
+		}
 	}
-	return errFindings
+	return verdict
 }
 
 func vetBeforeSubmit(ctx context.Context, dir, pkg string) error {

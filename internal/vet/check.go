@@ -26,6 +26,7 @@ import (
 type Finding struct {
 	Position token.Position
 	Message  string
+	Warning  bool // it tells of vet's limits instead
 }
 
 // Check runs [Analyzer] on the packages or files that patterns name, as the go command reads them in dir.
@@ -47,7 +48,7 @@ func Check(ctx context.Context, dir string, patterns ...string) ([]Finding, erro
 		}
 		for _, d := range action.Diagnostics {
 			if !seen[d.Message] {
-				seen[d.Message], all = true, append(all, Finding{action.Package.Fset.Position(d.Pos), d.Message})
+				seen[d.Message], all = true, append(all, Finding{action.Package.Fset.Position(d.Pos), d.Message, d.Category == warning})
 			}
 		}
 	}

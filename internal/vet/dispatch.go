@@ -9,7 +9,7 @@ import (
 func (fl *flow) dispatch(s site) {
 	in := s.instruction()
 	if in.Op == opCall {
-		fl.call(s, in.Name, pointer{}, in.Args)
+		fl.call(s, in.Name, pointer{}, s.values(in.Args))
 		return
 	}
 	for _, p := range s.arg(0).items {
@@ -18,16 +18,25 @@ func (fl *flow) dispatch(s site) {
 		case p.kind == opaque:
 			fl.callLibrary(s)
 		case p.kind == closure && in.Op == opApply:
-			fl.call(s, p.name, p.pointer, in.Args[1:])
+			fl.call(s, p.name, p.pointer, s.values(in.Args[1:]))
 		case p.kind == dynamicType && in.Op == opInvoke:
 			if method, ok := fl.methods[p.name+" "+in.Name]; ok {
-				fl.call(s, method, pointer{}, in.Args)
+				args := s.values(in.Args)
+				args[0] = fieldOf(args[0], p.name)
+				fl.call(s, method, pointer{}, args)
 			}
 		}
 	}
 }
 
-func (fl *flow) call(s site, name string, captures pointer, args []register) {
+func (f *frame) values(registers []register) (values [][]part) {
+	for _, r := range registers {
+		values = append(values, f.registers[r].items)
+	}
+	return values
+}
+
+func (fl *flow) call(s site, name string, captures pointer, args [][]part) {
 	fn := fl.functions[name]
 	if fn == nil {
 		fl.callLibrary(s)
@@ -35,7 +44,7 @@ func (fl *flow) call(s site, name string, captures pointer, args []register) {
 	}
 	callee := fl.enter(s, s.calleeKey(fn), captures)
 	for i, arg := range args[:min(len(args), fn.Parameters)] {
-		fl.add(callee, register(i+1), s.registers[arg].items...)
+		fl.add(callee, register(i+1), arg...)
 	}
 	fl.add(s.frame, s.instruction().Result, callee.result.items...)
 }

@@ -33,9 +33,11 @@ type judge struct {
 
 func findings(fl *flow) []finding {
 	j := &judge{uses: map[*object]*uses{}, late: fl.afterMain()}
-	for _, f := range fl.frames {
-		for i := range f.Code {
-			j.observe(site{f, i})
+	for _, inTask := range []bool{true, false} { // the driver's accesses matter only to what tasks touch
+		for _, f := range fl.frames {
+			for i := 0; f.inTask() == inTask && (inTask || j.objects.items != nil) && i < len(f.Code); i++ {
+				j.observe(site{f, i})
+			}
 		}
 	}
 	for _, o := range j.objects.items {
@@ -68,7 +70,7 @@ func (j *judge) observe(s site) {
 
 func (j *judge) record(s site, write bool, targets []pointer) {
 	for _, p := range targets {
-		if p.born.frame != nil && p.born.inTask() {
+		if p.born.frame != nil && p.born.inTask() || !s.inTask() && !j.objects.has(p.object) {
 			continue
 		}
 		if j.objects.add(p.object) {
@@ -95,7 +97,7 @@ func runs(accesses []access, a access) bool {
 // lostWrites reports what tasks change and the driver then reads.
 func (j *judge) lostWrites(u *uses) {
 	for _, write := range u.taskWrites {
-		if write.once || j.reported.has[write.place()] {
+		if write.once || j.reported.has(write.place()) {
 			continue
 		}
 		var later map[site]bool

@@ -1,9 +1,6 @@
 package vet
 
-import (
-	"maps"
-	"strings"
-)
+import "maps"
 
 // A flow is where pointers and functions may go in a whole job. It ignores the order of
 // instructions, but tells fields apart, and calls by who runs them and by their last few callers.
@@ -15,6 +12,7 @@ type flow struct {
 	frames    []*frame
 	entries   []*frame
 	queue     []*frame
+	work      int
 }
 
 type objectKey struct {
@@ -26,7 +24,13 @@ type objectKey struct {
 const (
 	callersKept = 3
 	// maxFrames is where calls stop being told apart by their callers, so that a large job stays quick.
-	maxFrames = 20_000
+	maxFrames = 10_000
+	// A value that may point to more places than this is followed to the first ones only.
+	maxPointers = 32
+	// maxParts is the same for what an object holds, and for functions, of which tables hold many.
+	maxParts = 512
+	// maxWork is how many steps the flow takes before it gives up, having found only a part.
+	maxWork = 20_000_000
 )
 
 type frameKey struct {
@@ -132,9 +136,10 @@ func (fl *flow) wake(f *frame) {
 }
 
 func (fl *flow) settle() {
-	for len(fl.queue) > 0 {
+	for len(fl.queue) > 0 && fl.work < maxWork {
 		f := fl.queue[0]
 		f.queued, fl.queue = false, fl.queue[1:]
+		fl.work += len(f.Code)
 		for i := range f.Code {
 			fl.step(site{f, i})
 		}
@@ -142,11 +147,15 @@ func (fl *flow) settle() {
 }
 
 func (fl *flow) add(f *frame, r register, parts ...part) {
+	fl.work += len(parts)
 	for _, p := range parts {
+		if held := len(f.registers[r].items); r == 0 || held >= maxParts || held >= maxPointers && p.isMemory() {
+			continue
+		}
 		if !f.inTask() {
 			p.via = route{}
 		}
-		if r != 0 && !tooDeep(p.field) && f.registers[r].add(p) {
+		if depth(p.field) <= maxDepth && f.registers[r].add(p) {
 			fl.wake(f)
 		}
 	}
@@ -154,12 +163,15 @@ func (fl *flow) add(f *frame, r register, parts ...part) {
 
 func (fl *flow) load(f *frame, p pointer) []part {
 	p.readers.add(f)
+	fl.work += len(p.contents.items) / 16 // most are passed over quickly
 	return p.load()
 }
 
 func (fl *flow) store(to pointer, v *value) {
-	for _, p := range v.items {
-		if p.field = to.path + p.field; !tooDeep(p.field) && to.contents.add(p) {
+	for i := 0; i < len(v.items) && len(to.contents.items) < maxParts; i++ {
+		fl.work++
+		p := v.items[i]
+		if p.field = to.path + p.field; depth(p.field) <= maxDepth && to.contents.add(p) {
 			for _, reader := range to.readers.items {
 				fl.wake(reader)
 			}
@@ -192,13 +204,7 @@ func (fl *flow) step(s site) {
 			give(s.arg(i).items...)
 		}
 	case opField:
-		for _, p := range s.arg(0).items {
-			if rest, ok := strings.CutPrefix(p.field, in.Name); ok {
-				give(part{rest, p.pointer})
-			} else if p.field == "" && p.kind == opaque {
-				give(part{"", p.toField(in.Name)})
-			}
-		}
+		give(fieldOf(s.arg(0).items, in.Name)...)
 	case opStruct:
 		for _, p := range s.arg(0).items {
 			give(part{in.Name + p.field, p.pointer})

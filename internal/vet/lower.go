@@ -2,6 +2,7 @@ package vet
 
 import (
 	"bytes"
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -85,9 +86,18 @@ func (l *lowerer) refer(fn *ssa.Function) string {
 	return fn.String()
 }
 
+// boxName names the field in which an interface holds a t, which keeps its dynamic types apart.
+func boxName(t types.Type) string {
+	name := cmp.Or(typeName(t), t.String()) // the same for all instances of a generic type
+	if _, isPointer := types.Unalias(t).(*types.Pointer); isPointer {
+		name = "*" + name
+	}
+	return strings.ReplaceAll(name, ".", "/") + "."
+}
+
 // box records the methods of a type that is put into an interface.
 func (l *lowerer) box(t types.Type) string {
-	name := t.String()
+	name := boxName(t)
 	if l.boxed[name] {
 		return name
 	}
@@ -215,11 +225,11 @@ func (b *body) lowerInstruction(in ssa.Instruction) {
 		result = b.register(v)
 	}
 	// give makes op's value the result, or the first part of a result with a "comma ok".
-	give := func(op opcode, from ssa.Value, commaOK bool) {
+	give := func(op opcode, name string, from ssa.Value, commaOK bool) {
 		if commaOK {
-			b.emit(opStruct, result, field(0), b.compute(op, "", b.register(from)))
+			b.emit(opStruct, result, field(0), b.compute(op, name, b.register(from)))
 		} else {
-			b.emit(op, result, "", b.register(from))
+			b.emit(op, result, name, b.register(from))
 		}
 	}
 	switch in := in.(type) {
@@ -230,16 +240,22 @@ func (b *body) lowerInstruction(in ssa.Instruction) {
 	case *ssa.MakeClosure:
 		b.emit(opClosure, result, b.refer(in.Fn.(*ssa.Function)), b.all(in.Bindings)...)
 	case *ssa.MakeInterface:
-		b.emit(opCopy, result, "", b.register(in.X), b.compute(opType, b.box(in.X.Type())))
+		name := b.box(in.X.Type())
+		b.emit(opStruct, result, name, b.register(in.X))
+		b.emit(opType, result, name)
 	case *ssa.Phi:
 		b.emit(opCopy, result, "", b.all(in.Edges)...)
 	case *ssa.ChangeType, *ssa.ChangeInterface, *ssa.MultiConvert, *ssa.SliceToArrayPointer, *ssa.Slice, *ssa.Index, *ssa.IndexAddr, *ssa.Range:
-		give(opCopy, *in.Operands(nil)[0], false)
+		give(opCopy, "", *in.Operands(nil)[0], false)
 	case *ssa.Convert: // to a string, which reads the bytes, or from one
 		b.emit(opLoad, 0, "", b.register(in.X))
 		b.emit(opAllocate, result, "")
 	case *ssa.TypeAssert:
-		give(opCopy, in.X, in.CommaOk)
+		if types.IsInterface(in.AssertedType) {
+			give(opCopy, "", in.X, in.CommaOk)
+		} else {
+			give(opField, boxName(in.AssertedType), in.X, in.CommaOk)
+		}
 	case *ssa.Field:
 		b.emit(opField, result, field(in.Field), b.register(in.X))
 	case *ssa.Extract:
@@ -248,10 +264,10 @@ func (b *body) lowerInstruction(in ssa.Instruction) {
 		b.emit(opAddress, result, field(in.Field), b.register(in.X))
 	case *ssa.UnOp:
 		if in.Op == token.MUL || in.Op == token.ARROW {
-			give(opLoad, in.X, in.CommaOk)
+			give(opLoad, "", in.X, in.CommaOk)
 		}
 	case *ssa.Lookup:
-		give(opLoad, in.X, in.CommaOk)
+		give(opLoad, "", in.X, in.CommaOk)
 	case *ssa.Next:
 		b.emit(opStruct, result, field(2), b.compute(opLoad, "", b.register(in.Iter)))
 	case *ssa.Store:

@@ -22,6 +22,8 @@ const (
 	dynamicType                   // of an interface
 )
 
+func (o *object) isMemory() bool { return o.kind != closure && o.kind != dynamicType }
+
 // A pointer leads to a field of an object. Paths are made of [field] names.
 type pointer struct {
 	*object
@@ -43,13 +45,16 @@ type part struct {
 	pointer
 }
 
-// maxDepth ends the paths that recursive types would make endless.
-const maxDepth = 6
+// These end the paths that recursive types would make endless.
+const (
+	maxDepth       = 6
+	maxOpaqueDepth = 2
+)
 
-func tooDeep(path string) bool { return strings.Count(path, ".") > maxDepth }
+func depth(path string) int { return strings.Count(path, ".") }
 
 func (p pointer) toField(name string) pointer {
-	if !tooDeep(p.path + name) {
+	if d := depth(p.path); d < maxDepth && (p.kind != opaque || d < maxOpaqueDepth) {
 		p.path += name
 	}
 	return p
@@ -75,10 +80,22 @@ func (p pointer) load() (parts []part) {
 	return parts
 }
 
+// fieldOf returns one field of a struct, tuple or interface.
+func fieldOf(whole []part, name string) (parts []part) {
+	for _, p := range whole {
+		if rest, ok := strings.CutPrefix(p.field, name); ok {
+			parts = append(parts, part{rest, p.pointer})
+		} else if p.field == "" && p.kind == opaque {
+			parts = append(parts, part{"", p.toField(name)})
+		}
+	}
+	return parts
+}
+
 // pointers returns those of v that lead to memory.
 func pointers(v *value) (all []pointer) {
 	for _, p := range v.items {
-		if p.kind != closure && p.kind != dynamicType {
+		if p.isMemory() {
 			all = append(all, p.pointer)
 		}
 	}
@@ -91,27 +108,10 @@ func reachable(v *value) []pointer {
 	for _, p := range pointers(v) {
 		all.add(p)
 	}
-	for i := 0; i < len(all.items); i++ {
+	for i := 0; i < len(all.items) && len(all.items) < maxParts; i++ {
 		for _, p := range pointers(&value{items: all.items[i].load()}) {
 			all.add(p)
 		}
 	}
 	return all.items
-}
-
-// An orderedSet keeps the order of adding, so that findings do not vary from run to run.
-type orderedSet[T comparable] struct {
-	items []T
-	has   map[T]bool
-}
-
-func (s *orderedSet[T]) add(item T) (isNew bool) {
-	if s.has[item] {
-		return false
-	}
-	if s.has == nil {
-		s.has = map[T]bool{}
-	}
-	s.has[item], s.items = true, append(s.items, item)
-	return true
 }

@@ -25,6 +25,8 @@ const (
 	rddPath = "github.com/iskra-engine/iskra/rdd"
 	// directive, on a line that a finding names or alone on the line above, accepts the finding.
 	directive = "//iskra:accept"
+	// warning is the category of a diagnostic that is no mistake of the user's.
+	warning = "warning"
 	// looseFiles is the go command's name for a package given as files.
 	looseFiles = "command-line-arguments"
 )
@@ -43,8 +45,13 @@ func run(pass *analysis.Pass) (any, error) {
 	if !slices.ContainsFunc(programs, func(p *program) bool { return p.UsesRDD }) {
 		return nil, nil
 	}
-	for _, f := range findings(follow(own, programs)) {
+	fl := follow(own, programs)
+	for _, f := range findings(fl) {
 		pass.Report(analysis.Diagnostic{Pos: anchor(pass, f.places), Message: f.message})
+	}
+	if len(fl.queue) > 0 {
+		pass.Report(analysis.Diagnostic{Pos: pass.Files[0].Package, Category: warning,
+			Message: "warning: " + pass.Pkg.Path() + " reaches more code than vet follows, so only a part of it was checked"})
 	}
 	return nil, nil
 }

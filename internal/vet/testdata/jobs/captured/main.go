@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"iter"
 	"math/big"
 	"slices"
@@ -32,7 +33,7 @@ func main() {
 
 func direct() {
 	sum := 0
-	r.Foreach(ctx, func(x int) { sum += x }) // want `^tasks of Foreach \(main.go:35\) change captured variable sum at main.go:35, but each task has its own copy, so the driver's read at main.go:36 misses the change: use an accumulator`
+	r.Foreach(ctx, func(x int) { sum += x }) // want `^tasks of Foreach \(main.go:36\) change captured variable sum at main.go:36, but each task has its own copy, so the driver's read at main.go:37 misses the change: use an accumulator`
 	fmt.Println(sum)
 }
 
@@ -118,7 +119,11 @@ func methods() {
 	r.Foreach(ctx, s.see)
 	r.Foreach(ctx, func(int) { k.keep() })
 	r.Foreach(ctx, l.push)
-	fmt.Println(s.seen, embedding.kept, l.items)
+	var boxed any = new(float64)
+	r.Foreach(ctx, func(int) { *boxed.(*float64)++ }) // want `captured variable boxed `
+	var w io.Writer = new(bytes.Buffer)
+	r.Foreach(ctx, func(int) { w.Write(nil) }) // want `captured variable w `
+	fmt.Println(s.seen, embedding.kept, l.items, boxed, w)
 }
 
 func iterators() {
