@@ -48,7 +48,7 @@ func (p PairRDD[K, V]) CountApproxDistinctByKey[N int64](relativeError float64, 
 	o := beginByKey("CountApproxDistinctByKey", p.node, opts)
 	empty, err := operator.NewSketch(relativeError)
 	o.fail(err)
-	o.encodable(codec.RecordsOf[V]())
+	o.hashable(codec.RecordsOf[V]())
 	o.keeping(codec.RecordsOf[Pair[K, uint64]](), operator.HashValues[K, V]{})
 	aggregateByKey[K, uint64, operator.Sketch](o, &empty, operator.Sketch.Add, operator.Sketch.Merge)
 	return deriveValues[K, N](o, &operator.MapValues[K, operator.Sketch, int64]{User: o.user(operator.Sketch.Estimate)})

@@ -86,6 +86,14 @@ func (o *operation) use(p Partitioner, key reflect.Type) keyed.Partitioner {
 	return p.build(o)
 }
 
+// hashable admits a type whose values must be told apart as keys.
+func (o *operation) hashable(key codec.Records) codec.Records {
+	if key != nil {
+		o.fail(key.Type().CheckKey())
+	}
+	return key
+}
+
 // A fallback chooses the partitioner of an operation that has been given none.
 type fallback func(g *lineage.Graph, inputs []*lineage.Layout) keyed.Partitioner
 
@@ -122,6 +130,9 @@ func (o *operation) byKey(k keying, records codec.Records, build func([]*keyed.E
 			written[i] = records
 		}
 		o.encodable(written[i])
+	}
+	if !k.ordered {
+		o.hashable(k.key)
 	}
 	var given keyed.Partitioner
 	if o.partitioner != nil {

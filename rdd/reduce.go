@@ -119,7 +119,7 @@ func (c common[T]) CountApproxDistinct(ctx context.Context, relativeError float6
 func countApproxDistinct(ctx context.Context, o *operation, relativeError float64) (int64, error) {
 	empty, err := operator.NewSketch(relativeError)
 	o.fail(err)
-	o.encodable(o.input.Records)
+	o.hashable(o.input.Records)
 	sketches, err := gather[operator.Sketch](ctx, o, &operator.Distinguish{Empty: empty})
 	return operator.FoldLeft(empty, sketches, operator.Sketch.Merge).Estimate(), err
 }

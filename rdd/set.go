@@ -19,7 +19,7 @@ func (p PairRDD[K, V]) Distinct(opts ...Option) PairRDD[K, V] {
 
 func distinct(input *lineage.Node, opts []Option) *lineage.Node {
 	o := begin("Distinct", input).with(opts, partitionsOption)
-	parent, records, asked := o.input, o.encodable(o.input.Records), o.partitions
+	parent, records, asked := o.input, o.hashable(o.input.Records), o.partitions
 	return o.node(records, func(_ context.Context, n *lineage.Node) (lineage.Layout, error) {
 		l := lineage.Layout{Partitions: max(asked, 1)}
 		if asked == 0 {
