@@ -53,3 +53,24 @@ func TestAccumulatorsCountOnceDespiteARerunStage(t *testing.T) {
 		return nil
 	}))
 }
+
+// The retry reads what the failed attempt cached, and so does not run the function that adds.
+func TestAccumulatorsCountAPartitionThatAFailedTaskCached(t *testing.T) {
+	c := start(t, 1)
+	rows := c.Counter("rows")
+	cached := c.ids(countedRows, 4).Map(func(id int64) int64 {
+		rows.Add(1)
+		return id
+	}).Cache()
+	gate := fault.NewGate(t, func(v fault.Visit) error {
+		if v.Repeat == 0 {
+			return errors.New("injected")
+		}
+		return nil
+	})
+	wantEachOnce(t, collect(c, fault.After(cached, math.MaxInt, gate)), countedRows)
+	if rows.Value() != countedRows {
+		t.Errorf("counted %d rows of %d", rows.Value(), countedRows)
+	}
+	wantRecomputed(t, gate)
+}
