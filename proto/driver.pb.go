@@ -1423,6 +1423,7 @@ type BlockChange struct {
 	Digest        uint64                 `protobuf:"varint,4,opt,name=digest,proto3" json:"digest,omitempty"`
 	MemoryBytes   int64                  `protobuf:"varint,5,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
 	DiskBytes     int64                  `protobuf:"varint,6,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
+	Contributions []*Contribution        `protobuf:"bytes,7,rep,name=contributions,proto3" json:"contributions,omitempty"` // that went into it: a task that reads it adds nothing
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1497,6 +1498,13 @@ func (x *BlockChange) GetDiskBytes() int64 {
 		return x.DiskBytes
 	}
 	return 0
+}
+
+func (x *BlockChange) GetContributions() []*Contribution {
+	if x != nil {
+		return x.Contributions
+	}
+	return nil
 }
 
 type Metrics struct {
@@ -1785,7 +1793,7 @@ const file_driver_proto_rawDesc = "" +
 	"\bcomplete\x18\x04 \x01(\bR\bcomplete\x12\x14\n" +
 	"\x05value\x18\x05 \x01(\fR\x05value\x12\x18\n" +
 	"\anothing\x18\x06 \x01(\bR\anothing\x12\x16\n" +
-	"\x06cached\x18\a \x01(\bR\x06cached\"\xb1\x01\n" +
+	"\x06cached\x18\a \x01(\bR\x06cached\"\xec\x01\n" +
 	"\vBlockChange\x12\x10\n" +
 	"\x03rdd\x18\x01 \x01(\x03R\x03rdd\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x18\n" +
@@ -1793,7 +1801,8 @@ const file_driver_proto_rawDesc = "" +
 	"\x06digest\x18\x04 \x01(\x04R\x06digest\x12!\n" +
 	"\fmemory_bytes\x18\x05 \x01(\x03R\vmemoryBytes\x12\x1d\n" +
 	"\n" +
-	"disk_bytes\x18\x06 \x01(\x03R\tdiskBytes\"\xd1\x03\n" +
+	"disk_bytes\x18\x06 \x01(\x03R\tdiskBytes\x129\n" +
+	"\rcontributions\x18\a \x03(\v2\x13.iskra.ContributionR\rcontributions\"\xd1\x03\n" +
 	"\aMetrics\x12\x1b\n" +
 	"\trun_nanos\x18\x01 \x01(\x03R\brunNanos\x12\x1f\n" +
 	"\vinput_bytes\x18\x02 \x01(\x03R\n" +
@@ -1881,13 +1890,14 @@ var file_driver_proto_depIdxs = []int32{
 	18, // 26: iskra.TaskEnd.contributions:type_name -> iskra.Contribution
 	17, // 27: iskra.Failure.unreadable:type_name -> iskra.Unreadable
 	24, // 28: iskra.Unreadable.kind:type_name -> iskra.Stored
-	11, // 29: iskra.Driver.Attach:input_type -> iskra.Reports
-	0,  // 30: iskra.Driver.Attach:output_type -> iskra.Commands
-	30, // [30:31] is the sub-list for method output_type
-	29, // [29:30] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	18, // 29: iskra.BlockChange.contributions:type_name -> iskra.Contribution
+	11, // 30: iskra.Driver.Attach:input_type -> iskra.Reports
+	0,  // 31: iskra.Driver.Attach:output_type -> iskra.Commands
+	31, // [31:32] is the sub-list for method output_type
+	30, // [30:31] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_driver_proto_init() }

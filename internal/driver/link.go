@@ -101,7 +101,9 @@ func (d *Driver) blockChanged(executor string, change *pb.BlockChange) {
 		d.scheduler.BlockDropped(b)
 		return
 	}
-	d.scheduler.BlockStored(b, change.GetDigest(), change.GetMemoryBytes() > 0)
+	if d.scheduler.BlockStored(b, change.GetDigest(), change.GetMemoryBytes() > 0) {
+		d.Graph.Accumulators.Record(change.GetContributions())
+	}
 	d.cleaner.stored(change.GetMemoryBytes() + change.GetDiskBytes())
 }
 

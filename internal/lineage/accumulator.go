@@ -71,6 +71,16 @@ func (t *Task) contributions() (encoded []*pb.Contribution, _ error) {
 	return encoded, nil
 }
 
+// contributing returns a function that gives the complete contributions which have begun since.
+func (t *Task) contributing() func() []*pb.Contribution {
+	start := len(t.accumulating.all)
+	return func() []*pb.Contribution {
+		encoded, err := t.contributions()
+		t.Check(err)
+		return slices.DeleteFunc(encoded[start:], func(c *pb.Contribution) bool { return !c.GetComplete() })
+	}
+}
+
 // Salvage returns the contributions of a task that has failed. Those that went into a cached
 // partition must count, since the next attempt will read that and add nothing.
 func (t *Task) Salvage() []*pb.Contribution {

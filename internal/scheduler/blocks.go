@@ -94,10 +94,11 @@ func (s *Scheduler) trace(t *task) (remote []Block) {
 }
 
 // BlockStored says that an executor has cached a partition whose records have the given digest.
-func (s *Scheduler) BlockStored(at Block, digest uint64, inMemory bool) {
+// It reports whether that version stands.
+func (s *Scheduler) BlockStored(at Block, digest uint64, inMemory bool) bool {
 	e := s.executors[at.Executor]
 	if e == nil || e.cutOff {
-		return
+		return false
 	}
 	b := s.blockOf(at.RDD, at.Partition)
 	b.inMemory = inMemory
@@ -113,6 +114,7 @@ func (s *Scheduler) BlockStored(at Block, digest uint64, inMemory bool) {
 	default:
 		s.accept(b, e, digest)
 	}
+	return b.heldBy(e)
 }
 
 // blockChanged settles which of two versions stands: the old one, for as long as it is held elsewhere.
