@@ -120,6 +120,8 @@ type side struct {
 	keys            *codec.Keys
 	loaded, grouped codec.Vector
 	ids, order      []uint32
+	numbers         []uint32 // of the keys of one batch of a stream
+	copier          codec.Copier
 }
 
 // group takes one bucket of every input. If rereadable, open can be called again for the same side.
@@ -143,7 +145,7 @@ func (g *grouper) group(hashes hashRange, open func(side int) feed, rereadable b
 		}
 	}
 	if g.index.len() > 0 {
-		g.arrange()
+		g.arrange(g.index.inOrder())
 		g.kernel(&g.groups)
 		g.reset()
 	}
@@ -160,8 +162,11 @@ func (g *grouper) load(s *side, b codec.Batch) int64 {
 		g.call.Check(s.keys.Load(t.Slice(b, lo, hi)))
 		g.index.assign(s.keys, s.ids[start+lo:start+hi])
 	}
-	return t.Weigh(b) + int64(b.Len)*int64(2*t.Size()+8)
+	return t.Weigh(b) + int64(b.Len)*groupBytes(t)
 }
+
+// groupBytes is about what grouping takes for each record, besides the record.
+func groupBytes(t *codec.Type) int64 { return int64(2*t.Size() + 8) }
 
 func (s *side) reset() {
 	if s.ids = s.ids[:0]; s.records.Type().Flat() {
@@ -180,15 +185,14 @@ func (g *grouper) reset() {
 }
 
 // arrange lays each side out by key, with a counting sort.
-func (g *grouper) arrange() {
-	sorted := g.index.inOrder()
+func (g *grouper) arrange(sorted []uint32) {
 	g.groups.Len, g.groups.key = len(sorted), nil
 	for i, s := range g.sides {
-		s.arrange(sorted, sized(&g.ranks, len(sorted)), &g.groups.Sides[i])
+		s.arrange(sorted, sized(&g.ranks, g.index.len()), &g.groups.Sides[i])
 	}
 }
 
-// arrange makes group i of out the key numbered sorted[i]. next is scratch space, as long as sorted.
+// arrange makes group i of out the key numbered sorted[i]. next is scratch space, with a place for each key.
 func (s *side) arrange(sorted, next []uint32, out *Side) {
 	clear(next) // by key number: first its count, then where its next record goes
 	for _, id := range s.ids {
@@ -244,65 +248,4 @@ func (g *grouper) heaviest() uint64 {
 		}
 	}
 	return g.index.keys()[best].Hash
-}
-
-// stream passes on, one at a time, keys that share a hash and do not fit in memory. There is nearly always just one.
-func (g *grouper) stream(open func(side int) feed) {
-	type tally struct {
-		key           codec.Vector // the first record
-		counts, bytes []int64      // by side
-	}
-	var tallies []tally
-	number := func(s *side, b codec.Batch) []uint32 {
-		g.call.Check(s.keys.Load(b))
-		g.index.assign(s.keys, sized(&s.ids, b.Len))
-		return s.ids
-	}
-	for i, s := range g.sides {
-		next := open(i)
-		for b := next(); b.Len > 0; b = next() {
-			each := s.records.Type().Weigh(b)/int64(b.Len) + 1
-			for row, id := range number(s, b) {
-				if int(id) == len(tallies) {
-					tallies = append(tallies, tally{s.records.NewVector(), make([]int64, len(g.sides)), make([]int64, len(g.sides))})
-					tallies[id].key.Gather(b, []uint32{uint32(row)})
-				}
-				tallies[id].counts[i]++
-				tallies[id].bytes[i] += each
-			}
-		}
-	}
-	for _, id := range slices.Clone(g.index.inOrder()) {
-		for i, s := range g.sides {
-			out := &g.groups.Sides[i]
-			out.Bytes = tallies[id].bytes[i]
-			out.streamed, out.Stream = tallies[id].counts[i], func(more func(codec.Batch) bool) {
-				next := open(i)
-				for b := next(); b.Len > 0; b = next() {
-					if len(tallies) > 1 {
-						b = s.grouped.Gather(b, positionsOf(id, number(s, b), &s.order))
-					}
-					if b.Len > 0 && !more(b) {
-						return
-					}
-				}
-			}
-			if tallies[id].bytes[i] <= g.call.WorkingSet/int64(2*len(g.sides)) { // a join reads the small side again for every row
-				out.load(s.loaded)
-			}
-		}
-		g.groups.Len, g.groups.key = 1, tallies[id].key.Batch().Data
-		g.kernel(&g.groups)
-	}
-	g.reset()
-}
-
-func positionsOf(id uint32, ids []uint32, buffer *[]uint32) []uint32 {
-	*buffer = (*buffer)[:0]
-	for i := range ids {
-		if ids[i] == id {
-			*buffer = append(*buffer, uint32(i))
-		}
-	}
-	return *buffer
 }
