@@ -134,13 +134,15 @@ func (r *reservoir) Compute(c *lineage.Call, sink lineage.Sink) {
 	next, threshold := int64(0), 1.0
 	c.Read(0, c.Partition, func(b codec.Batch) {
 		for ; next < s.Count+int64(b.Len); next++ {
-			encoded, err := key.Encode(nil, codec.Batch{Data: record.At(b, int(next-s.Count)), Len: 1})
-			c.Check(err)
-			if len(s.Keys) < r.size {
-				s.Keys = append(s.Keys, encoded)
+			slot := len(s.Keys)
+			if slot < r.size {
+				s.Keys = append(s.Keys, nil)
 			} else {
-				s.Keys[random.IntN(r.size)] = encoded
+				slot = random.IntN(r.size)
 			}
+			var err error
+			s.Keys[slot], err = key.Encode(s.Keys[slot][:0], codec.Batch{Data: record.At(b, int(next-s.Count)), Len: 1})
+			c.Check(err)
 			if len(s.Keys) == r.size {
 				threshold *= math.Exp(-random.ExpFloat64() / float64(r.size))
 				next += int64(min(random.ExpFloat64()/-math.Log1p(-threshold), 1<<60))

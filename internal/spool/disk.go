@@ -62,9 +62,16 @@ func (d *Disk) Dir() (string, error) {
 	}
 	lock, err := lockDir(unnamed)
 	if err == nil {
-		d.lock, err = lock, os.Rename(unnamed, d.dir)
+		if err = os.Rename(unnamed, d.dir); err != nil {
+			_ = lock.Close()
+		}
 	}
-	return d.dir, d.explain(err)
+	if err != nil {
+		_ = os.Remove(unnamed)
+		return "", d.explain(err)
+	}
+	d.lock = lock
+	return d.dir, nil
 }
 
 func lockDir(path string) (*os.File, error) {

@@ -133,7 +133,6 @@ func TestShuffleBehindAHugeCachedPartition(t *testing.T) {
 			sum := func(r rdd.RDD[int64]) {
 				pass(t, r.MapToPair(func(i int64) (int64, int64) { return i, i }).ReduceByKey(rdd.Add, two).Values())
 			}
-			sum(bulk(app, 2, 5*mib).Persist(level))
 			fits := bulk(app, 1, 15*mib/4).Persist(level)
 			if pass(t, fits); pass(t, fits) != 0 {
 				t.Fatal("the partition does not fit")
@@ -142,6 +141,7 @@ func TestShuffleBehindAHugeCachedPartition(t *testing.T) {
 			if sum(fits); computations.Load() != before {
 				t.Error("the partition was lost while it was being read")
 			}
+			sum(bulk(app, 2, 5*mib).Persist(level))
 		})
 	}
 }
