@@ -91,8 +91,8 @@ func (f *Filler) Add(b codec.Batch) error {
 	return err
 }
 
-// Finish publishes the partition, which must be complete.
-func (f *Filler) Finish() error {
+// Finish publishes the partition, which must be complete. contributions are what computing it added to accumulators.
+func (f *Filler) Finish(contributions []*pb.Contribution) error {
 	if f.writer == nil {
 		return nil
 	}
@@ -109,15 +109,17 @@ func (f *Filler) Finish() error {
 		}
 	}
 	report, rdd, partition := f.cache.Report, f.rdd, int32(f.partition)
-	change := func(onDisk, dropped bool) {
+	change := func(onDisk, dropped bool) *pb.BlockChange {
 		c := &pb.BlockChange{Rdd: rdd, Partition: partition, Digest: run.Digest, Dropped: dropped, MemoryBytes: run.Bytes}
 		if onDisk {
 			c.MemoryBytes, c.DiskBytes = 0, run.Bytes
 		}
-		report(c)
+		return c
 	}
-	change(run.OnDisk(), false) // before Put, so that it cannot follow the news of an eviction
-	f.cache.Store.Put(owner(rdd), int64(partition), run, func(dropped bool) { change(true, dropped) })
+	stored := change(run.OnDisk(), false)
+	stored.Contributions = contributions
+	report(stored) // before Put, so that it cannot follow the news of an eviction
+	f.cache.Store.Put(owner(rdd), int64(partition), run, func(dropped bool) { report(change(true, dropped)) })
 	return nil
 }
 

@@ -73,13 +73,14 @@ func (c *Call) readCached(sink Sink) bool {
 }
 
 func (c *Call) runAndCache(sink Sink) {
+	contributed := c.contributing()
 	filler := c.Cache.Fill(c.Memory, c.Step.ID, c.Partition, c.Step.Records.Type(), c.Step.Level)
 	defer filler.Discard()
 	c.run(func(b codec.Batch) {
 		c.Check(filler.Add(b))
 		sink(b)
 	})
-	c.Check(filler.Finish())
+	c.Check(filler.Finish(contributed()))
 }
 
 // Read pushes a partition of a narrow input into sink.
