@@ -1,0 +1,45 @@
+//go:build integration
+
+// Package memory_test moves more data than a unit test has time for.
+package memory_test
+
+import (
+	"iter"
+	"testing"
+
+	"github.com/iskra-engine/iskra/internal/bench/resident"
+	"github.com/iskra-engine/iskra/rdd"
+	"github.com/iskra-engine/iskra/rdd/rddtest"
+	"github.com/iskra-engine/iskra/test/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// SPARK-5928: a shuffle block could not pass 2 GiB.
+func TestBlockOverTwoGiB(t *testing.T) {
+	const records, container = 5 << 29 / 4096, 320 << 20
+	type page [512]int64
+	type reading struct{ InOrder, Peak int64 }
+	app := rddtest.App(t, rdd.Conf{"spark.master": "local-cluster[2,1,256]", "spark.executor.memoryOverhead": "64m"})
+	block := app.Range(0, records, rdd.Partitions(1)).Map(func(i int64) page { return page{0: i, 511: -i} }).Repartition(1)
+	// Two readers, so that one is on the executor which did not write it.
+	readings, err := block.Union(block).MapPartitions(func(_ *rdd.Task, in iter.Seq[page], emit func(reading)) error {
+		var r reading
+		for p := range in {
+			if p[0] == r.InOrder && p[511] == -r.InOrder {
+				r.InOrder++
+			}
+		}
+		r.Peak = resident.Peak()
+		emit(r)
+		return nil
+	}).Collect(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range readings {
+		if r.InOrder != records || r.Peak > container {
+			t.Errorf("read %d records in order with a peak of %d bytes, want %d within %d", r.InOrder, r.Peak, records, container)
+		}
+	}
+}
