@@ -387,6 +387,7 @@ type Holder struct {
 	Peer          *Peer                  `protobuf:"bytes,1,opt,name=peer,proto3" json:"peer,omitempty"`
 	Runs          *Runs                  `protobuf:"bytes,2,opt,name=runs,proto3" json:"runs,omitempty"`
 	Positions     []int32                `protobuf:"varint,3,rep,packed,name=positions,proto3" json:"positions,omitempty"` // each run's place in the order of reading, ascending
+	Digest        *uint64                `protobuf:"varint,4,opt,name=digest,proto3,oneof" json:"digest,omitempty"`        // that a cached partition must have
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -440,6 +441,13 @@ func (x *Holder) GetPositions() []int32 {
 		return x.Positions
 	}
 	return nil
+}
+
+func (x *Holder) GetDigest() uint64 {
+	if x != nil && x.Digest != nil {
+		return *x.Digest
+	}
+	return 0
 }
 
 // Flags is the state of the driver's standard flag package.
@@ -1716,11 +1724,13 @@ const file_driver_proto_rawDesc = "" +
 	"\x05flags\x18\x04 \x01(\v2\f.iskra.FlagsR\x05flags\"J\n" +
 	"\x05Input\x12\x18\n" +
 	"\ashuffle\x18\x01 \x01(\x03R\ashuffle\x12'\n" +
-	"\aholders\x18\x02 \x03(\v2\r.iskra.HolderR\aholders\"h\n" +
+	"\aholders\x18\x02 \x03(\v2\r.iskra.HolderR\aholders\"\x90\x01\n" +
 	"\x06Holder\x12\x1f\n" +
 	"\x04peer\x18\x01 \x01(\v2\v.iskra.PeerR\x04peer\x12\x1f\n" +
 	"\x04runs\x18\x02 \x01(\v2\v.iskra.RunsR\x04runs\x12\x1c\n" +
-	"\tpositions\x18\x03 \x03(\x05R\tpositions\"\x93\x01\n" +
+	"\tpositions\x18\x03 \x03(\x05R\tpositions\x12\x1b\n" +
+	"\x06digest\x18\x04 \x01(\x04H\x00R\x06digest\x88\x01\x01B\t\n" +
+	"\a_digest\"\x93\x01\n" +
 	"\x05Flags\x12\x16\n" +
 	"\x06parsed\x18\x01 \x01(\bR\x06parsed\x12'\n" +
 	"\x05flags\x18\x02 \x03(\v2\x11.iskra.Flags.FlagR\x05flags\x1aI\n" +
@@ -1917,6 +1927,7 @@ func file_driver_proto_init() {
 		(*Command_Uncache)(nil),
 		(*Command_Copy)(nil),
 	}
+	file_driver_proto_msgTypes[4].OneofWrappers = []any{}
 	file_driver_proto_msgTypes[12].OneofWrappers = []any{
 		(*Report_Hello)(nil),
 		(*Report_Output)(nil),

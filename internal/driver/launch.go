@@ -37,7 +37,7 @@ func (d *Driver) launch(l scheduler.Launch) {
 	launch := &pb.Launch{Task: l.Task, Code: l.Stage.ID, Partition: int32(l.Partition), Attempt: int32(l.Attempt)}
 	for _, b := range l.Blocks {
 		launch.Blocks = append(launch.Blocks, &pb.Holder{
-			Peer: d.executors[b.Executor].peer, Positions: []int32{0},
+			Peer: d.executors[b.Executor].peer, Positions: []int32{0}, Digest: &b.Digest,
 			Runs: &pb.Runs{Kind: pb.Stored_STORED_CACHE, Owner: b.RDD, Indexes: []int64{int64(b.Partition)}},
 		})
 	}

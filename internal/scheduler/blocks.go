@@ -35,6 +35,10 @@ func (b *block) cell() cell              { return cell{blockCell, b.rdd.id, b.pa
 func (b *block) on(e *executor) Block    { return Block{b.rdd.id, b.partition, e.id} }
 func (b *block) heldBy(e *executor) bool { return slices.Contains(b.holders, e) }
 
+func (b *block) String() string {
+	return fmt.Sprintf("cached partition %d of RDD %d", b.partition, b.rdd.id)
+}
+
 // A touch is a cached partition that a task reads or computes.
 type touch struct {
 	*block
@@ -47,6 +51,20 @@ func (t *task) touching(b *block) *touch {
 		return &t.touches[i]
 	}
 	return nil
+}
+
+// making reports whether t may be about to store b. A partition is reported just before it is stored,
+// so until t has ended, a peer might not find it, and a command to drop it might come too soon.
+func (t *task) making(b *block) bool {
+	x := t.touching(b)
+	return x != nil && x.made
+}
+
+func (t *task) fence() {
+	if !t.fencing {
+		t.fencing = true
+		t.executor.fences++
+	}
 }
 
 func (e *executor) touching(b *block) []*task {
@@ -69,7 +87,7 @@ func (s *Scheduler) blockOf(rdd int64, partition int) *block {
 }
 
 // trace notes the cached partitions that t will touch, and returns those that it must fetch.
-func (s *Scheduler) trace(t *task) (remote []Block) {
+func (s *Scheduler) trace(t *task) (remote []Fetch) {
 	known := map[*block]bool{}
 	walk(t.stage.rdd, t.part.partition, func(at *stop) bool {
 		if !at.rdd.Cached() {
@@ -86,7 +104,7 @@ func (s *Scheduler) trace(t *task) (remote []Block) {
 		known[b], at.into, b.rdd.replicas = true, b, at.rdd.Replicas()
 		t.touches = append(t.touches, touch{block: b, saw: held})
 		if held && !b.heldBy(t.executor) {
-			remote = append(remote, b.on(b.holders[len(b.holders)-1])) // the newest is the least likely to be leaving
+			remote = append(remote, Fetch{b.on(b.holders[len(b.holders)-1]), b.version.digest}) // the newest is the least likely to be leaving
 		}
 		return !held
 	})
@@ -117,18 +135,13 @@ func (s *Scheduler) BlockStored(at Block, digest uint64, inMemory bool) bool {
 	return b.heldBy(e)
 }
 
-// blockChanged settles which of two versions stands: the old one, for as long as it is held elsewhere.
+// blockChanged settles which of two versions stands: the old one, for as long as anybody holds it.
 func (s *Scheduler) blockChanged(b *block, e *executor, digest uint64) {
-	cause := notDeterministic(fmt.Sprintf("cached partition %d of RDD %d", b.partition, b.rdd.id))
+	cause := notDeterministic(b.String())
 	makers, running := e.touching(b), slices.Clone(e.running)
-	switch {
-	case b.heldBy(e): // nobody can tell which of the two its readers have had
+	if len(b.holders) > 0 {
 		s.reject(b, e, cause)
-		s.forgetVersion(b, cause)
-		s.spread([]cell{b.cell()}, cause)
-	case len(b.holders) > 0:
-		s.reject(b, e, cause)
-	default:
+	} else {
 		if len(makers) == 1 && !makers[0].touching(b).made {
 			makers[0].touching(b).saw = false // it was gone before the task got to it
 		}
@@ -158,12 +171,22 @@ func (s *Scheduler) reject(b *block, e *executor, cause error) {
 	for _, t := range e.touching(b) {
 		s.spoil(t, cause)
 	}
+	for _, t := range b.copies {
+		if t.to == e { // one may overwrite the other
+			t.spoil()
+		}
+	}
 	s.uncache(b, e)
 }
 
 func (s *Scheduler) uncache(b *block, e *executor) {
 	s.dropHolder(b, e)
-	if e.fences > 0 { // a partition is reported just before it is stored, so it might outlast a command sent now
+	for _, t := range e.running {
+		if t.making(b) {
+			t.fence()
+		}
+	}
+	if e.fences > 0 {
 		e.suspects = append(e.suspects, b)
 	} else if !e.cutOff {
 		s.decide(Uncache{b.on(e)})

@@ -21,6 +21,13 @@ type transfer struct {
 	unwanted bool // its RDD has been unpersisted since
 }
 
+func (t *transfer) spoil() {
+	if !t.stale {
+		t.stale = true
+		t.to.fences++
+	}
+}
+
 func (s *Scheduler) startCopy(t *transfer, c Copy) {
 	t.id, t.leaving = s.copyCount, t.from.departure != nil
 	s.copyCount++
@@ -95,7 +102,7 @@ func (s *Scheduler) blockCopied(t *transfer, err error) {
 	b.copies = without(b.copies, t)
 	switch {
 	case t.stale:
-		s.reject(b, t.to, errInputChanged)
+		s.reject(b, t.to, notDeterministic(b.String()))
 		s.unfence(t.to)
 	case t.unwanted:
 		s.uncache(b, t.to)
@@ -128,7 +135,8 @@ func (s *Scheduler) checkAllReplicas() {
 // replicate starts the copies that cached partitions lack.
 func (s *Scheduler) replicate() {
 	for _, b := range s.thin {
-		for more := len(b.holders) > 0; more && len(b.copies)+count(b.holders, (*executor).staying) <= b.rdd.replicas; {
+		more := len(b.holders) > 0 && !slices.ContainsFunc(b.holders[0].running, func(t *task) bool { return t.making(b) })
+		for more && len(b.copies)+count(b.holders, (*executor).staying) <= b.rdd.replicas {
 			more = len(b.refusals) < handOverRounds && s.copyBlock(b, b.holders[0])
 		}
 	}

@@ -14,8 +14,14 @@ type Launch struct {
 	Executor  string
 	Stage     *Attempt
 	Partition int
-	Attempt   int     // how many tasks have been launched for this partition before
-	Blocks    []Block // the cached partitions that it must read from other executors
+	Attempt   int // how many tasks have been launched for this partition before
+	Blocks    []Fetch
+}
+
+// Fetch is a cached partition that a task must read from another executor, and only in one version.
+type Fetch struct {
+	Block
+	Digest uint64
 }
 
 // Kill asks a task to stop. Its slot is taken until it ends.

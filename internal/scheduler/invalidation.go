@@ -142,10 +142,7 @@ func (s *Scheduler) forgetVersion(b *block, cause error) {
 		s.spoil(t, cause)
 	}
 	for _, t := range b.copies {
-		if !t.stale {
-			t.stale = true
-			t.to.fences++
-		}
+		t.spoil()
 	}
 	for len(b.holders) > 0 {
 		s.uncache(b, b.holders[0])
@@ -170,7 +167,7 @@ func (s *Scheduler) spoil(t *task, cause error) {
 		return
 	}
 	if t.stale = cause; len(t.touches) > 0 {
-		t.executor.fences++
+		t.fence()
 	}
 	switch {
 	case t.disowned:

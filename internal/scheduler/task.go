@@ -18,10 +18,10 @@ type task struct {
 	part     *part
 	touches  []touch
 
-	started, stopped time.Time // the second is when it was asked to
-	stopping         bool
-	disowned         bool  // its result can no longer count
-	stale            error // why what it reads no longer stands
+	started, stopped  time.Time // the second is when it was asked to
+	stopping, fencing bool
+	disowned          bool  // its result can no longer count
+	stale             error // why what it reads no longer stands
 }
 
 // Outcome is how a task ended.
@@ -119,7 +119,12 @@ func (s *Scheduler) vacate(t *task) {
 	delete(s.tasks, t.id)
 	e.running, e.idleSince = without(e.running, t), s.now
 	t.attempt.pool.running--
-	if t.stale != nil && len(t.touches) > 0 {
+	for _, x := range t.touches {
+		if x.made {
+			s.checkReplicas(x.block)
+		}
+	}
+	if t.fencing {
 		s.unfence(e)
 	}
 	s.offer(e)

@@ -82,7 +82,7 @@ func (f *Fetcher) Open(ctx context.Context, records codec.Records, holders []*pb
 		}
 	}()
 	for _, holder := range holders {
-		s, err := f.open(ctx, holder.GetPeer(), &pb.FetchRequest{Runs: holder.GetRuns(), FirstBucket: int64(first), Buckets: int64(count)})
+		s, err := f.open(ctx, holder.GetPeer(), &pb.FetchRequest{Runs: holder.GetRuns(), FirstBucket: int64(first), Buckets: int64(count), Digest: holder.Digest})
 		if err != nil {
 			return nil, blame(holder, err)
 		}
