@@ -36,7 +36,7 @@ const (
 
 const (
 	openInTask     = "open it in the task, or once for each executor with App.PerExecutor"
-	useTaskContext = "use the task's own context, from Task.Context"
+	useTaskContext = "use the task's own context, from Task.Context in MapPartitions"
 	makeInTask     = "make it in the task, or once for each executor with App.PerExecutor"
 )
 

@@ -10,7 +10,8 @@ import (
 	"github.com/iskra-engine/iskra/internal/image"
 )
 
-// Printer writes records as fmt.Print does, one to a line. A pair is its key, a tab and its value.
+// Printer writes records as fmt.Print does, one to a line, except that a []byte is its bytes.
+// A pair is its key, a tab and its value.
 type Printer struct {
 	record *codec.Type
 	fields []printedField
@@ -38,6 +39,8 @@ func printerOf(t reflect.Type) func([]byte, unsafe.Pointer) []byte {
 	switch t {
 	case reflect.TypeFor[string]():
 		return func(dst []byte, p unsafe.Pointer) []byte { return append(dst, *(*string)(p)...) }
+	case reflect.TypeFor[[]byte]():
+		return func(dst []byte, p unsafe.Pointer) []byte { return append(dst, *(*[]byte)(p)...) }
 	case reflect.TypeFor[int](), reflect.TypeFor[int64]():
 		return func(dst []byte, p unsafe.Pointer) []byte { return strconv.AppendInt(dst, *(*int64)(p), 10) }
 	}

@@ -47,10 +47,10 @@ func TestPrinterAgreesWithFmt(t *testing.T) {
 
 func TestPrinterPutsATabInAPair(t *testing.T) {
 	type pair struct {
-		Key   string
+		Key   []byte
 		Value []int
 	}
-	got := NewPrinter(codec.TypeFor[pair](), true).AppendLines([]byte("x\n"), codec.BatchOf([]pair{{"a", []int{1, 2}}, {}}))
+	got := NewPrinter(codec.TypeFor[pair](), true).AppendLines([]byte("x\n"), codec.BatchOf([]pair{{[]byte("a"), []int{1, 2}}, {}}))
 	if want := "x\na\t[1 2]\n\t[]\n"; string(got) != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -72,7 +72,10 @@ a\n\x1b     0     0      0s
 		{[]*struct{ A, B int }{{1, 2}, nil}, "    A      B\n-----  -----\n    1      2\n<nil>  <nil>\n"},
 		{[]*big.Int{big.NewInt(3)}, "value\n-----\n3\n"},
 		{[]big.Int{*big.NewInt(-12)}, "value\n-----\n-12\n"},
-		{[]string{strings.Repeat("x", 61)}, "value\n" + strings.Repeat("-", 61) + "\n" + strings.Repeat("x", 60) + "…\n"},
+		{
+			[]struct{ A, B string }{{strings.Repeat("a", 61), strings.Repeat("b", 201)}},
+			fmt.Sprintf("%-61s  B\n%s  %s\n%s…  %s…\n", "A", strings.Repeat("-", 61), strings.Repeat("-", 201), strings.Repeat("a", 60), strings.Repeat("b", 200)),
+		},
 	} {
 		var got strings.Builder
 		if err := WriteTable(&got, reflect.ValueOf(c.rows)); err != nil || got.String() != c.want {

@@ -13,8 +13,8 @@ import (
 	"github.com/rivo/uniseg"
 )
 
-// maxCellWidth is where a cell is cut short.
-const maxCellWidth = 60
+// Where a cell is cut short. The last column pushes no other aside, so it may be wider.
+const maxCellWidth, maxLastCellWidth = 60, 200
 
 // WriteTable prints a slice as an aligned table, with a struct's fields as columns.
 func WriteTable(w io.Writer, rows reflect.Value) error {
@@ -25,7 +25,11 @@ func WriteTable(w io.Writer, rows reflect.Value) error {
 	}
 	columns := columnsOf(record, "", 0)
 	table := make([][]string, rows.Len()+2)
-	for _, c := range columns {
+	for n, c := range columns {
+		limit := maxCellWidth
+		if n == len(columns)-1 {
+			limit = maxLastCellWidth
+		}
 		cells := []string{cmp.Or(c.name, "value"), ""}
 		for i := range rows.Len() {
 			row, cell := rows.Index(i), "<nil>"
@@ -33,7 +37,7 @@ func WriteTable(w io.Writer, rows reflect.Value) error {
 				row = row.Addr()
 			}
 			if !row.IsNil() {
-				cell = cellOf(reflect.NewAt(c.typ, unsafe.Add(row.UnsafePointer(), c.offset)).Elem())
+				cell = cellOf(reflect.NewAt(c.typ, unsafe.Add(row.UnsafePointer(), c.offset)).Elem(), limit)
 			}
 			cells = append(cells, cell)
 		}
@@ -82,7 +86,7 @@ func printsItself(t reflect.Type) bool {
 }
 
 // cellOf escapes control characters, so that data can neither break the table nor drive the terminal.
-func cellOf(v reflect.Value) string {
+func cellOf(v reflect.Value, limit int) string {
 	if printsItself(v.Type()) {
 		v = v.Addr()
 	} else if v.Kind() == reflect.Pointer && !v.IsNil() && !v.Type().Implements(reflect.TypeFor[fmt.Stringer]()) {
@@ -91,7 +95,7 @@ func cellOf(v reflect.Value) string {
 	var cell strings.Builder
 	for i, r := range []rune(fmt.Sprint(v.Interface())) {
 		switch {
-		case i == maxCellWidth:
+		case i == limit:
 			return cell.String() + "…"
 		case unicode.IsControl(r):
 			cell.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
