@@ -17,7 +17,8 @@
 //
 // A function is copied, with all that it captures, when it is passed to an operation, and each task
 // gets a copy of its own. So changing a captured variable in a task changes nothing in the driver:
-// use an [Accumulator]. Package variables belong to each process, except for those of the standard
+// use an [Accumulator]. For the same reason a captured random generator gives every partition the same
+// numbers: seed one from [Task.Partition] or the record. Package variables belong to each process, except for those of the standard
 // flags. The command iskra vet finds both mistakes.
 //
 // # Records and keys

@@ -222,6 +222,7 @@ func TestEngine(t *testing.T) {
 				return nil
 			})
 			equal(t, must(own.Collect(t.Context())), []string{"[3 4 5] 4", "[6 7 8] 3", "[0 1 2] 3"})
+			equal(t, strings.HasPrefix(fmt.Sprint(own), "Neighbours["), true)
 			equal(t, must(own.CollectPartition(t.Context(), 1)), []string{"[6 7 8] 3"})
 			p := must(own.Properties(t.Context()))
 			edges := p.Dependencies()

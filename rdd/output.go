@@ -26,7 +26,7 @@ func (c common[T]) Show(ctx context.Context, n int) error {
 }
 
 // SaveAsTextFile writes part-00000, ... and _SUCCESS into a new directory: all of it, or nothing.
-// A record is one line, as fmt.Print writes it; a Pair is its key, a tab and its value.
+// A record is one line, as fmt.Print writes it, but a []byte as it is; a Pair is its key, a tab and its value.
 func (c common[T]) SaveAsTextFile(ctx context.Context, dir string, opts ...Option) error {
 	o := begin("SaveAsTextFile", c.node).with(opts)
 	return o.origin.Wrap(o.saveText(ctx, dir))

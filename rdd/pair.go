@@ -29,8 +29,9 @@ type Maybe[T any] struct {
 	OK    bool
 }
 
-// PairRDD is an RDD of keys and values. It has every operation of [RDD], with functions that take a
-// key and a value, and the operations by key.
+// PairRDD is an RDD of keys and values. It has every operation of [RDD], and the operations by key.
+// Its transformations' functions take a key and a value. In its actions, such as Top, Reduce and
+// Foreach, T is Pair[K, V], and their functions take that.
 type PairRDD[K, V any] struct{ common[Pair[K, V]] } // embedding RDD would be an instantiation cycle
 
 func pairsAt[K, V any](n *lineage.Node) PairRDD[K, V] {

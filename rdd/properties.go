@@ -18,6 +18,14 @@ func (p PairRDD[K, V]) SetName(name string) PairRDD[K, V] {
 	return p
 }
 
+// String names the RDD by the call that made it. Unlike DebugString, it does no work.
+func (c common[T]) String() string {
+	if c.node == nil {
+		return "zero RDD"
+	}
+	return c.node.Title()
+}
+
 // DebugString draws the lineage, indented at each shuffle. Like an action, it lists input files and
 // samples for sorts; if that fails, it returns the error's text.
 func (c common[T]) DebugString() string {

@@ -12,7 +12,8 @@ import (
 // maxIndent keeps the description of a very deep lineage linear in size.
 const maxIndent = 240
 
-func (n *Node) title() string {
+// Title names n in one line.
+func (n *Node) Title() string {
 	title := fmt.Sprintf("%s[%d] at %s", n.Name, n.id, n.Site)
 	if label := n.Label(); label != "" {
 		title += " " + strconv.Quote(label)
@@ -35,7 +36,7 @@ func (n *Node) Describe() string {
 	for stack := []line{{node: n, marker: fmt.Sprintf("(%d) ", n.NumPartitions())}}; len(stack) > 0; {
 		l := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
-		out.WriteString(l.margin + l.marker + l.node.title())
+		out.WriteString(l.margin + l.marker + l.node.Title())
 		if seen[l.node] {
 			out.WriteString(" (see above)\n")
 			continue
@@ -65,7 +66,7 @@ func (n *Node) DOT() string {
 	nodes, seen := []*Node{n}, map[scheduler.RDD]bool{n: true}
 	for i := 0; i < len(nodes); i++ {
 		node := nodes[i]
-		fmt.Fprintf(&out, "\t%d [label=\"%s\\n%d partitions\"];\n", node.id, escape.Replace(node.title()), node.NumPartitions())
+		fmt.Fprintf(&out, "\t%d [label=\"%s\\n%d partitions\"];\n", node.id, escape.Replace(node.Title()), node.NumPartitions())
 		for _, d := range node.Dependencies() {
 			style := ""
 			if d.Shuffle != nil {

@@ -81,7 +81,7 @@ type FlatMapToPair[T, K, V any] struct{ User }
 func (op *FlatMapToPair[T, K, V]) Compute(c *lineage.Call, sink lineage.Sink) {
 	f := op.open(c).(func(T, func(K, V)))
 	var out *outlet
-	yield := func(key K, value V) { emit(out, Pair[K, V]{key, value}) }
+	yield := func(key K, value V) { emitFromUser(out, Pair[K, V]{key, value}) }
 	expand(c, shielded(c, sink), func(o *outlet, record T) {
 		out = o
 		f(record, yield)

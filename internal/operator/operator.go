@@ -7,8 +7,6 @@
 package operator
 
 import (
-	"unsafe"
-
 	"github.com/iskra-engine/iskra/internal/codec"
 	"github.com/iskra-engine/iskra/internal/lineage"
 )
@@ -47,63 +45,6 @@ func (u *User) adapt(f any) any {
 		return f
 	}
 	return u.Adapter.Adapt(f)
-}
-
-// An outlet gathers records that come one at a time into batches.
-type outlet struct {
-	data     unsafe.Pointer
-	n, pause int // attend is due when n reaches pause
-	limit    int
-	typ      *codec.Type
-	buffer   codec.Vector
-	copier   codec.Copier
-	detach   bool
-	sink     lineage.Sink
-}
-
-// newOutlet returns an outlet for what a user's function gives.
-func newOutlet(c *lineage.Call, sink lineage.Sink) *outlet {
-	return outletOf(c.Step.Records, c.Step.Records.Type().Mutable(), sink)
-}
-
-func outletOf(records codec.Records, detach bool, sink lineage.Sink) *outlet {
-	o := &outlet{typ: records.Type(), buffer: records.NewVector(), detach: detach, sink: sink}
-	o.restart(min(o.typ.NextLimit(codec.Batch{}, 0), 64)) // many tasks emit almost nothing
-	return o
-}
-
-func (o *outlet) restart(limit int) {
-	o.data, o.n, o.pause, o.limit = o.buffer.Resize(limit).Data, 0, limit, limit
-	if o.detach {
-		o.pause = 1
-	}
-}
-
-func emit[U any](o *outlet, record U) {
-	*(*U)(unsafe.Add(o.data, uintptr(o.n)*unsafe.Sizeof(record))) = record
-	if o.n++; o.n == o.pause {
-		o.attend()
-	}
-}
-
-func (o *outlet) attend() {
-	if o.detach {
-		o.copier.Detach(o.typ, o.typ.At(codec.Batch{Data: o.data}, o.n-1))
-		o.pause++
-	}
-	if o.n == o.limit {
-		o.flush()
-	}
-}
-
-func (o *outlet) flush() {
-	if o.n == 0 {
-		return
-	}
-	b := codec.Batch{Data: o.data, Len: o.n}
-	limit := o.typ.NextLimit(b, o.limit)
-	defer o.restart(limit) // even when the sink unwinds, in case the user's code recovers and emits again
-	o.sink(b)
 }
 
 // mapBatches makes one record from each of the first input's. fill writes out from in, which is as long.

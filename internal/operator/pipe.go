@@ -1,13 +1,13 @@
 package operator
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -46,7 +46,10 @@ func (op *Pipe) Compute(c *lineage.Call, sink lineage.Sink) {
 	c.Check(err)
 	stdout, err := cmd.StdoutPipe()
 	c.Check(err)
-	c.Check(cmd.Start())
+	if err = cmd.Start(); err != nil && strings.Contains(op.Command[0], " ") {
+		err = fmt.Errorf("%w; no shell is involved, so give each argument as an element, or use sh -c", err)
+	}
+	c.Check(err)
 
 	fed := make(chan struct{})
 	go func() {
@@ -69,7 +72,7 @@ func (op *Pipe) Compute(c *lineage.Call, sink lineage.Sink) {
 	})
 	c.Resume()
 	if err != nil {
-		c.Fail(fmt.Errorf("command %q: %w\n%s", op.Command, err, bytes.TrimSpace(stderr.Bytes())))
+		c.Fail(fmt.Errorf("command %q: %w%s", op.Command, err, strings.TrimRight("\n"+string(stderr.Bytes()), " \r\n")))
 	}
 }
 

@@ -1,0 +1,101 @@
+package operator
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/iskra-engine/iskra/internal/codec"
+	"github.com/iskra-engine/iskra/internal/lineage"
+)
+
+// An outlet gathers records that come one at a time into batches.
+type outlet struct {
+	data     unsafe.Pointer
+	n, pause int // attend is due when n reaches pause
+	limit    int
+	typ      *codec.Type
+	buffer   codec.Vector
+	copier   codec.Copier
+	detach   bool
+	sink     lineage.Sink
+
+	busy, raced bool // see emitFromUser
+}
+
+// newOutlet returns an outlet for what a user's function gives.
+func newOutlet(c *lineage.Call, sink lineage.Sink) *outlet {
+	return outletOf(c.Step.Records, c.Step.Records.Type().Mutable(), sink)
+}
+
+func outletOf(records codec.Records, detach bool, sink lineage.Sink) *outlet {
+	o := &outlet{typ: records.Type(), buffer: records.NewVector(), detach: detach, sink: sink}
+	o.restart(min(o.typ.NextLimit(codec.Batch{}, 0), 64)) // many tasks emit almost nothing
+	return o
+}
+
+func (o *outlet) restart(limit int) {
+	o.data, o.n, o.pause, o.limit = o.buffer.Resize(limit).Data, 0, limit, limit
+	if o.detach {
+		o.pause = 1
+	}
+}
+
+func emit[U any](o *outlet, record U) {
+	*(*U)(unsafe.Add(o.data, uintptr(o.n)*unsafe.Sizeof(record))) = record
+	if o.n++; o.n == o.pause {
+		o.attend()
+	}
+}
+
+// emitFromUser is emit for the function that user code calls. Like Go's maps, it notices two
+// goroutines inside it at once without paying for a lock; the next flush then fails the task.
+func emitFromUser[U any](o *outlet, record U) {
+	n := o.n
+	if o.busy || o.raced || n >= o.limit {
+		o.raced = true
+		return
+	}
+	o.busy = true
+	*(*U)(unsafe.Add(o.data, uintptr(n)*unsafe.Sizeof(record))) = record
+	if !o.busy || o.n != n {
+		o.raced = true
+	} else if o.n = n + 1; o.n == o.pause {
+		o.attendForUser()
+	}
+	o.busy = false
+}
+
+func (o *outlet) attendForUser() {
+	defer func() { o.busy = false }() // the user's code may recover from an unwinding, and emit again
+	o.attend()
+}
+
+func (o *outlet) attend() {
+	if o.detach {
+		o.copier.Detach(o.typ, o.typ.At(codec.Batch{Data: o.data}, o.n-1))
+		o.pause++
+	}
+	if o.n == o.limit {
+		o.send()
+	}
+}
+
+var errConcurrentEmit = lineage.Permanent(errors.New("emit was called from two goroutines at once: guard it with a mutex, or emit from one"))
+
+// flush is for the engine, once the user's function has returned.
+func (o *outlet) flush() {
+	if o.raced {
+		panic(errConcurrentEmit)
+	}
+	o.send()
+}
+
+func (o *outlet) send() {
+	if o.n == 0 {
+		return
+	}
+	b := codec.Batch{Data: o.data, Len: o.n}
+	limit := o.typ.NextLimit(b, o.limit)
+	defer o.restart(limit) // even when the sink unwinds, in case the user's code recovers and emits again
+	o.sink(b)
+}
