@@ -115,19 +115,20 @@ func TestSignalsLeaveNothingBehind(t *testing.T) {
 		name, master string
 		target       int
 		signal       syscall.Signal
+		code         int
 	}{
-		{"CtrlC/local", local, group, syscall.SIGINT},
-		{"CtrlC/cluster", cluster, group, syscall.SIGINT},
-		{"Terminated/cluster", cluster, driver, syscall.SIGTERM},
-		{"DriverKilled/cluster", cluster, driver, syscall.SIGKILL},
+		{"CtrlC/local", local, group, syscall.SIGINT, 130},
+		{"CtrlC/cluster", cluster, group, syscall.SIGINT, 130},
+		{"Terminated/cluster", cluster, driver, syscall.SIGTERM, 143},
+		{"DriverKilled/cluster", cluster, driver, syscall.SIGKILL, -1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := start(t, c.master, "spin")
 			if list(t, r.tmp) == nil {
 				t.Fatal("the job has no temporary files to remove")
 			}
-			if code := r.stop(t, c.target*r.Process.Pid, c.signal); code == 0 {
-				t.Error("the stopped job exited with 0")
+			if code := r.stop(t, c.target*r.Process.Pid, c.signal); code != c.code {
+				t.Errorf("the job exited with %d, want %d", code, c.code)
 			}
 			if left := list(t, r.tmp); left != nil {
 				t.Errorf("left behind: %v", left)

@@ -1,6 +1,7 @@
 package vet
 
 import (
+	"go/constant"
 	"go/types"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ func (b *body) lowerCall(site ssa.CallInstruction, result register) {
 		case declared.Pkg().Path() == rddPath:
 			b.lowerOperation(declared, result, args)
 			return
+		case declared.Pkg().Path() == "os":
+			b.lowerEnvironment(declared.Name(), call)
 		case declared.Pkg().Name() == "flag" || declared.Pkg().Name() == "pflag":
 			b.lowerFlag(declared, call, result, args, &e)
 		}
@@ -67,6 +70,7 @@ func (b *body) lowerOperation(callee *types.Func, result register, args []regist
 		return
 	case "App.Broadcast":
 		b.emit(opCopy, result, "", args[1])
+		b.emit(opLoad, 0, "", args[1])
 		return
 	case "Main", "Init", "NewApp":
 		b.Opens = true
@@ -75,6 +79,17 @@ func (b *body) lowerOperation(callee *types.Func, result register, args []regist
 		e.Ships = true
 	}
 	b.emit(opCall, result, "", args...).Effect = e
+}
+
+// lowerEnvironment treats an environment variable with a constant name as a package variable.
+func (b *body) lowerEnvironment(function string, call *ssa.CallCommon) {
+	op, ok := map[string]opcode{"Getenv": opLoad, "LookupEnv": opLoad, "Setenv": opStore, "Unsetenv": opStore}[function]
+	if !ok {
+		return
+	}
+	if name, ok := call.Args[0].(*ssa.Const); ok {
+		b.emit(op, 0, "", b.compute(opGlobal, "os environment variable "+constant.StringVal(name.Value)), 0)
+	}
 }
 
 // lowerFlag knows that executors are given the values of the standard flags, and of no other set's.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A finding is reported at the first of its places that it can be.
@@ -94,34 +95,43 @@ func runs(accesses []access, a access) bool {
 	return slices.ContainsFunc(accesses, func(b access) bool { return b.instruction() == a.instruction() })
 }
 
-// lostWrites reports what tasks change and the driver then reads.
+// lostWrites reports what tasks change and the driver then reads, or ships to other tasks that read it.
 func (j *judge) lostWrites(u *uses) {
+	const remedy = "use an accumulator (App.Counter, App.Accumulator), or return the values with an action such as Reduce or Collect"
 	for _, write := range u.taskWrites {
 		if write.once || j.reported.has(write.place()) {
 			continue
 		}
-		var later map[site]bool
-		for _, read := range u.driverReads {
-			// Code that both fills and reads it on either side keeps a cache for each process.
-			if !read.overlaps(write.pointer) || runs(u.driverWrites, write) && runs(u.taskReads, read) {
+		later := sync.OnceValue(func() map[site]bool {
+			return after([]site{write.task}, func(s site) bool { return s == write.born || overwrites(s, write.object) })
+		})
+		whose := "each executor has its own"
+		if write.via.captured {
+			whose = "each task has its own copy"
+		}
+		for _, read := range slices.Concat(u.driverReads, u.taskReads) {
+			if !read.overlaps(write.pointer) || !u.expects(read, write) {
 				continue
 			}
-			if later == nil {
-				later = after([]site{write.task}, func(s site) bool { return s == write.born || overwrites(s, write.object) })
+			when, reader := read.site, "the driver's read"
+			if read.inTask() {
+				when, reader = read.task, "the read by tasks of "+read.operation()
 			}
-			if !later[read.site] {
-				continue
-			}
-			whose, remedy := "each executor has its own", "use an accumulator (App.Counter, App.Accumulator), or return the values with an action such as Reduce or Collect"
-			if write.via.captured {
-				whose = "each task has its own copy"
-			}
-			if j.report(fmt.Sprintf("tasks of %s change %s at %s, but %s, so the driver's read at %s misses the change: %s",
-				write.operation(), write.subject(), write.place(), whose, read.place(), remedy), write.site, write.task, read.site) {
+			if later()[when] && j.report(fmt.Sprintf("tasks of %s change %s at %s, but %s, so %s at %s misses the change: %s",
+				write.operation(), write.subject(), write.place(), whose, reader, read.place(), remedy), write.site, write.task, read.site) {
 				break
 			}
 		}
 	}
+}
+
+// expects reports whether a read, if it came after a task's write, would be meant to see it.
+func (u *uses) expects(read, write access) bool {
+	if !read.inTask() { // code that both fills and reads it on either side keeps a cache for each process
+		return !runs(u.driverWrites, write) || !runs(u.taskReads, read)
+	}
+	// Operations that both change it share scratch space.
+	return read.via.captured && !slices.ContainsFunc(u.taskWrites, func(w access) bool { return w.task == read.task && w.overlaps(read.pointer) })
 }
 
 func overwrites(s site, variable *object) bool {
@@ -186,7 +196,7 @@ func (a access) subject() string {
 func (o *object) describe() string {
 	if o.kind == global {
 		_, name, _ := strings.Cut(o.name, " ")
-		return "package variable " + name
+		return name
 	}
 	return "captured variable " + o.name
 }

@@ -27,7 +27,7 @@ type lowerer struct {
 
 func lower(pass *analysis.Pass) *program {
 	l := &lowerer{
-		program: &program{Methods: map[string]string{}}, fset: pass.Fset, prog: ssa.NewProgram(pass.Fset, 0),
+		program: &program{Methods: map[string]string{}}, fset: pass.Fset, prog: ssa.NewProgram(pass.Fset, ssa.InstantiateGenerics),
 		accepted: acceptedLines(pass), queued: map[*ssa.Function]bool{}, boxed: map[string]bool{},
 	}
 	for _, imported := range pass.Pkg.Imports() {
@@ -77,7 +77,8 @@ func acceptedLines(pass *analysis.Pass) map[place]bool {
 
 // refer returns a function's name, and sees to it that its code, if there is any here, is lowered.
 func (l *lowerer) refer(fn *ssa.Function) string {
-	if origin := fn.Origin(); origin != nil {
+	// Only this package's generic functions can be instantiated, which resolves their type parameters' methods.
+	if origin := fn.Origin(); origin != nil && (origin.Blocks == nil || fn.Blocks == nil) {
 		fn = origin
 	}
 	if !l.queued[fn] && fn.Blocks != nil {
@@ -276,6 +277,16 @@ func (b *body) lowerInstruction(in ssa.Instruction) {
 		b.emit(opStore, 0, "", b.register(in.Map), b.register(in.Value))
 	case *ssa.Send:
 		b.emit(opStore, 0, "", b.register(in.Chan), b.register(in.X))
+	case *ssa.Select:
+		received := 2 // its result is an index, an ok, and a value for each case that receives
+		for _, c := range in.States {
+			if b.moveTo(c.Pos); c.Dir == types.SendOnly {
+				b.emit(opStore, 0, "", b.register(c.Chan), b.register(c.Send))
+			} else {
+				b.emit(opStruct, result, field(received), b.compute(opLoad, "", b.register(c.Chan)))
+				received++
+			}
+		}
 	case *ssa.Call:
 		b.lowerCall(in, result)
 	case *ssa.Go:
@@ -295,7 +306,7 @@ func (b *body) lowerInstruction(in ssa.Instruction) {
 }
 
 func globalName(pkg *types.Package, name string) string {
-	return pkg.Path() + " " + strings.TrimPrefix(pkg.Name()+"."+name, "main.")
+	return pkg.Path() + " package variable " + strings.TrimPrefix(pkg.Name()+"."+name, "main.")
 }
 
 func variableName(a *ssa.Alloc) string {

@@ -22,7 +22,7 @@ var (
 
 func main() {
 	rdd.Main(func(_ context.Context, app *rdd.App) error {
-		for _, mistake := range []func(){direct, containers, libraries, indirect, methods, iterators, later, accepted} {
+		for _, mistake := range []func(){direct, containers, libraries, indirect, methods, iterators, later, betweenOperations, accepted} {
 			mistake()
 		}
 		shared(app)
@@ -112,7 +112,17 @@ type list[T any] struct{ items []T }
 
 func (l *list[T]) push(x T) { l.items = append(l.items, x) } // want `captured variable l `
 
+type tally int
+
+func (t *tally) keep() { *t++ } // want `captured variable t `
+
+func keepAll[K keeper](into K) { r.Foreach(ctx, func(int) { into.keep() }) }
+
 func methods() {
+	var t tally
+	keepAll(&t)
+	fmt.Println(t)
+
 	s, embedding := &stats{}, &struct{ stats }{}
 	var k keeper = embedding
 	var l list[int]
@@ -163,6 +173,16 @@ func shared(app *rdd.App) {
 	b := app.Broadcast(table)
 	r.Foreach(ctx, func(x int) { b.Value()[x]++ }) // want `captured variable b `
 	fmt.Println(table)
+
+	found := map[int]bool{}
+	r.Filter(func(x int) bool { found[x] = true; return true }).Count(ctx) // want `captured variable found `
+	app.Broadcast(found)
+}
+
+func betweenOperations() {
+	most := 0
+	r.Filter(func(x int) bool { most = max(most, x); return true }).Count(ctx) // want `change captured variable most .* so the read by tasks of Map \(main.go:\d+\) at`
+	r.Map(func(x int) int { return x / most })
 }
 
 func accepted() {

@@ -50,10 +50,12 @@ func main() {
 		return transform(x) * config.scale
 	})
 	r.Foreach(context.Background(), tally)
-	fmt.Println(total, len(seen))
+	fmt.Println(total, len(seen), <-results)
 }
 
 func load() {
+	os.Setenv("MODE", "fast") // want `sets environment variable MODE `
+	os.Setenv("OTHER", "")
 	words = strings.Fields(os.Args[1]) // want `package variable words `
 	stop["the"] = true                 // want `package variable stop `
 }
@@ -62,7 +64,13 @@ func big(x int) bool { return x > limit() }
 
 func limit() int { return threshold }
 
+var results = make(chan int, 1)
+
 func tally(x int) {
+	select {
+	case results <- len(os.Getenv("MODE")): // want `change package variable results `
+	default:
+	}
 	total += x     // want `change package variable total at main.go:\d+, but each executor has its own`
 	seen[x] = true // want `change package variable seen `
 }

@@ -119,6 +119,7 @@ func scratch() {
 		emit(sum)
 		return nil
 	})
+	r.Map(func(x int) int { buffer = append(buffer[:0], byte(x)); return len(buffer) })
 	fmt.Println(p.name, prefix, start, one)
 }
 
