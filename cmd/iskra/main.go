@@ -12,6 +12,7 @@ func main() {
 	root := &cobra.Command{Use: "iskra", Short: "Iskra runs RDD jobs written in Go", SilenceUsage: true, SilenceErrors: true}
 	root.AddCommand(
 		submitCommand(),
+		memoryCommand(),
 		versionCommand(),
 		vetCommand(),
 	)
