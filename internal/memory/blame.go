@@ -9,10 +9,13 @@ import (
 )
 
 // outOfMemory says which memory has run out, in what code, and what to change.
-func outOfMemory(r Regions, user int64, running []Owner) error {
+func outOfMemory(r Regions, used Usage, running []Owner) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "out of memory: user code holds %s, but its region is %s and the whole process may take %s; "+
-		"raise %s, use more partitions, or keep less at once", size(user), size(r.User), size(r.Container), r.Setting)
+		"raise %s, use more partitions, or keep less at once", size(used.User), size(r.User), size(r.Container), r.Setting)
+	if used.Fixed > r.Storage {
+		fmt.Fprintf(&text, "\n\tbroadcasts and the indexes of map output hold another %s", size(used.Fixed))
+	}
 	var tasks []string
 	for _, owner := range running {
 		tasks = append(tasks, owner.String())

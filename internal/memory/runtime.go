@@ -135,7 +135,7 @@ func (g *governor) exhausted() {
 		return
 	}
 	owners := g.owners()
-	err := outOfMemory(g.regions, g.Usage().User, owners)
+	err := outOfMemory(g.regions, g.Usage(), owners)
 	if !isDriver || len(owners) > 0 && !g.confirmed.IsZero() && g.footprint() > min(2*g.regions.Container, offered()/10*9) {
 		fmt.Fprintln(os.Stderr, "iskra:", err)
 		os.Exit(ExitCode)

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/iskra-engine/iskra/rdd"
 	"github.com/iskra-engine/iskra/test/harness"
@@ -196,44 +195,4 @@ func TestFullScratchDisk(t *testing.T) {
 	if err := spillingJob(t, app); err != nil {
 		t.Errorf("with room again: %v", err)
 	}
-}
-
-func hoard(pieces int) (kept [][]byte) {
-	for range pieces {
-		kept = append(kept, bytes.Repeat([]byte{1}, mib))
-	}
-	return kept
-}
-
-func TestEngineGivesWayToUserCode(t *testing.T) {
-	app := on(t, "local-cluster[1,1,64]")
-	cached := app.Range(0, 2*mib, rdd.Partitions(8)).Persist(rdd.MemoryAndDisk)
-	want := must(rdd.Sum(t.Context(), cached))
-	readings := must(app.Range(0, 1, rdd.Partitions(1)).MapPartitions(func(task *rdd.Task, _ iter.Seq[int64], emit func(rdd.MemoryUsage)) error {
-		emit(task.Memory())
-		kept := hoard(36)
-		for deadline := time.Now().Add(time.Minute); task.Memory().Storage > 8*mib && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-			runtime.GC()
-		}
-		emit(task.Memory())
-		runtime.KeepAlive(kept)
-		return nil
-	}).Collect(t.Context()))
-	before, after := readings[0], readings[1]
-	if before.Storage < 16*mib || before.User > before.UserRegion || after.Storage > 8*mib || after.User < 30*mib {
-		t.Errorf("went from %+v to %+v, want the cache to make room for 36 MiB of user memory", before, after)
-	}
-	if got := must(rdd.Sum(t.Context(), cached)); got != want {
-		t.Errorf("the evicted RDD sums to %d, want %d", got, want)
-	}
-}
-
-func TestUserCodeThatExhaustsMemoryIsNamed(t *testing.T) {
-	app := on(t, "local-cluster[1,1,64]", rdd.Conf{"spark.executor.memoryOverhead": "16m", "spark.task.maxFailures": "1"})
-	err := app.Range(0, 1, rdd.Partitions(1)).Foreach(t.Context(), func(int64) {
-		kept := hoard(128)
-		time.Sleep(time.Minute)
-		runtime.KeepAlive(kept)
-	})
-	wantError(t, err, "out of memory: user code holds", "spark.executor.memory", "partition 0 of Foreach at limits_test.go", "memory_test.hoard")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -16,7 +17,13 @@ import (
 	"github.com/iskra-engine/iskra/test/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	if job := localJobs[os.Getenv(localJobVariable)]; job != nil {
+		rdd.Main(job)
+		return
+	}
+	harness.Main(m)
+}
 
 const (
 	mib          = 1 << 20
