@@ -1339,7 +1339,6 @@ type Contribution struct {
 	Complete      bool                   `protobuf:"varint,4,opt,name=complete,proto3" json:"complete,omitempty"`
 	Value         []byte                 `protobuf:"bytes,5,opt,name=value,proto3" json:"value,omitempty"`
 	Nothing       bool                   `protobuf:"varint,6,opt,name=nothing,proto3" json:"nothing,omitempty"` // was added, which must replace what an earlier computation did add
-	Cached        bool                   `protobuf:"varint,7,opt,name=cached,proto3" json:"cached,omitempty"`   // a cached partition is made from it, so a later task may never compute it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1412,13 +1411,6 @@ func (x *Contribution) GetValue() []byte {
 func (x *Contribution) GetNothing() bool {
 	if x != nil {
 		return x.Nothing
-	}
-	return false
-}
-
-func (x *Contribution) GetCached() bool {
-	if x != nil {
-		return x.Cached
 	}
 	return false
 }
@@ -1795,15 +1787,14 @@ const file_driver_proto_rawDesc = "" +
 	"Unreadable\x12!\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\r.iskra.StoredR\x04kind\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\x03R\x05owner\x12\x1a\n" +
-	"\bexecutor\x18\x03 \x01(\tR\bexecutor\"\xd0\x01\n" +
+	"\bexecutor\x18\x03 \x01(\tR\bexecutor\"\xb8\x01\n" +
 	"\fContribution\x12 \n" +
 	"\vaccumulator\x18\x01 \x01(\x03R\vaccumulator\x12\x1c\n" +
 	"\toperation\x18\x02 \x01(\x03R\toperation\x12\x1c\n" +
 	"\tpartition\x18\x03 \x01(\x05R\tpartition\x12\x1a\n" +
 	"\bcomplete\x18\x04 \x01(\bR\bcomplete\x12\x14\n" +
 	"\x05value\x18\x05 \x01(\fR\x05value\x12\x18\n" +
-	"\anothing\x18\x06 \x01(\bR\anothing\x12\x16\n" +
-	"\x06cached\x18\a \x01(\bR\x06cached\"\xec\x01\n" +
+	"\anothing\x18\x06 \x01(\bR\anothing\"\xec\x01\n" +
 	"\vBlockChange\x12\x10\n" +
 	"\x03rdd\x18\x01 \x01(\x03R\x03rdd\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x18\n" +

@@ -135,11 +135,7 @@ func (d *Driver) taskEnded(from *link, end *pb.TaskEnd) {
 		outcome.Unfit = scratch != "" && !outcome.Permanent && bytes.Contains(f.GetMessage(), []byte(scratch))
 	}
 	t := d.tasks[end.GetTask()]
-	verdict := d.scheduler.TaskEnded(end.GetTask(), outcome)
-	if verdict == scheduler.BlocksKept {
-		d.Graph.Accumulators.Record(lineage.OfCached(end.GetContributions()))
-	}
-	if verdict != scheduler.Accepted {
+	if !d.scheduler.TaskEnded(end.GetTask(), outcome) {
 		d.dropTask(end.GetTask())
 		return
 	}

@@ -129,13 +129,7 @@ func (e *Executor) launch(launch *pb.Launch) {
 			done(&pb.TaskEnd{Task: launch.GetTask(), Metrics: &pb.Metrics{}, Failure: &pb.Failure{Message: []byte(err.Error()), Permanent: true}})
 			return
 		}
-		task := lineage.NewTask(ctx, &e.env, plan, st.inputs, launch)
-		task.Run(output, func(end *pb.TaskEnd) {
-			if end.GetFailure() != nil {
-				end.Contributions = task.Salvage()
-			}
-			done(end)
-		})
+		lineage.NewTask(ctx, &e.env, plan, st.inputs, launch).Run(output, done)
 	})
 }
 

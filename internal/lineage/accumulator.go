@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/iskra-engine/iskra/internal/block"
 	pb "github.com/iskra-engine/iskra/proto"
 )
 
@@ -24,7 +23,6 @@ type share struct {
 
 type contribution struct {
 	share
-	step     *Step
 	partial  Partial
 	complete bool
 }
@@ -42,72 +40,30 @@ func (c *Call) Accumulate(accumulator int64, start func() Partial) Partial {
 			return known.partial
 		}
 	}
-	fresh := &contribution{share: share{accumulator, c.Step.ID, int32(c.Partition)}, step: c.Step, partial: start()}
+	fresh := &contribution{share: share{accumulator, c.Step.ID, int32(c.Partition)}, partial: start()}
 	c.contributions, c.accumulating.all = append(c.contributions, fresh), append(c.accumulating.all, fresh)
 	return fresh.partial
 }
 
-func (a *accumulating) encode(t *Task) {
-	var err error
-	a.encoded, err = t.contributions()
-	t.Check(err)
-}
+func (a *accumulating) encode(t *Task) { a.encoded = t.encodeAll(a.all) }
 
-func (t *Task) contributions() (encoded []*pb.Contribution, _ error) {
-	if len(t.accumulating.all) == 0 {
-		return nil, nil
-	}
-	cached := t.plan.behindCache()
-	for _, c := range t.accumulating.all {
+func (t *Task) encodeAll(contributions []*contribution) (encoded []*pb.Contribution) {
+	for _, c := range contributions {
 		value, added, err := c.partial.Encode()
-		if err != nil {
-			return nil, err
-		}
+		t.Check(err)
 		encoded = append(encoded, &pb.Contribution{
-			Accumulator: c.accumulator, Operation: c.operation, Partition: c.partition,
-			Complete: c.complete, Value: value, Nothing: !added, Cached: cached[c.step],
+			Accumulator: c.accumulator, Operation: c.operation, Partition: c.partition, Complete: c.complete, Value: value, Nothing: !added,
 		})
 	}
-	return encoded, nil
+	return encoded
 }
 
 // contributing returns a function that gives the complete contributions which have begun since.
 func (t *Task) contributing() func() []*pb.Contribution {
 	start := len(t.accumulating.all)
 	return func() []*pb.Contribution {
-		encoded, err := t.contributions()
-		t.Check(err)
-		return slices.DeleteFunc(encoded[start:], func(c *pb.Contribution) bool { return !c.GetComplete() })
+		return slices.DeleteFunc(t.encodeAll(t.accumulating.all[start:]), func(c *pb.Contribution) bool { return !c.GetComplete() })
 	}
-}
-
-// Salvage returns the contributions of a task that has failed. Those that went into a cached
-// partition must count, since the next attempt will read that and add nothing.
-func (t *Task) Salvage() []*pb.Contribution {
-	encoded, _ := t.contributions() // if they cannot be encoded, no attempt will succeed
-	return OfCached(encoded)
-}
-
-// OfCached keeps the complete contributions that a cached partition is made from.
-func OfCached(all []*pb.Contribution) []*pb.Contribution {
-	return slices.DeleteFunc(all, func(c *pb.Contribution) bool { return !c.GetCached() || !c.GetComplete() })
-}
-
-// behindCache reports of each step whether it is cached, or is an ancestor of one that is.
-func (p *Plan) behindCache() map[*Step]bool {
-	behind := map[*Step]bool{p.Last: false}
-	for queue := []*Step{p.Last}; len(queue) > 0; queue = queue[1:] {
-		for _, in := range queue[0].Inputs {
-			if in.Step == nil {
-				continue
-			}
-			is := behind[queue[0]] || in.Step.Level != block.Level{}
-			if was, seen := behind[in.Step]; !seen || is && !was {
-				behind[in.Step], queue = is, append(queue, in.Step)
-			}
-		}
-	}
-	return behind
 }
 
 // Accumulators is the driver's record of contributions: one for each accumulator, operation and

@@ -292,7 +292,7 @@ func (w *world) launch(l scheduler.Launch) {
 }
 
 func (w *world) taskEnded(t *simTask, result value, outcome scheduler.Outcome) {
-	if w.TaskEnded(t.Task, outcome) != scheduler.Accepted || t.Stage.Job == nil {
+	if !w.TaskEnded(t.Task, outcome) || t.Stage.Job == nil {
 		return
 	}
 	j := w.job(t.Stage.Job.ID)

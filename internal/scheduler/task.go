@@ -3,7 +3,6 @@ package scheduler
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/iskra-engine/iskra/internal/event"
@@ -40,16 +39,6 @@ type Outcome struct {
 	Metrics *pb.Metrics // nil if the task did not report its own end
 }
 
-// Verdict says how much of a task's work counts.
-type Verdict int
-
-// The verdicts.
-const (
-	Rejected   Verdict = iota
-	BlocksKept         // only the partitions that it cached, which no other task will compute
-	Accepted
-)
-
 // TaskError is why a job failed: one task did, as often as it may.
 type TaskError struct {
 	Stage     int64
@@ -71,11 +60,12 @@ func (e *TaskError) Unwrap() error { return e.Err }
 
 var errKilled = errors.New("killed")
 
-// TaskEnded frees a task's slot. It ignores a task that it does not know, such as one that it has already heard of.
-func (s *Scheduler) TaskEnded(id int64, outcome Outcome) Verdict {
+// TaskEnded frees a task's slot, and reports whether its result counts.
+// It ignores a task that it does not know, such as one that it has already heard of.
+func (s *Scheduler) TaskEnded(id int64, outcome Outcome) (accepted bool) {
 	t := s.tasks[id]
 	if t == nil {
-		return Rejected
+		return false
 	}
 	s.vacate(t)
 	effects := !t.disowned && t.stage.irrevocable() && t.mayHaveRead(outcome)
@@ -85,27 +75,24 @@ func (s *Scheduler) TaskEnded(id int64, outcome Outcome) Verdict {
 		outcome.Err, outcome.Blameless = errInputLost, true
 	}
 	s.announce(event.TaskEnded{Task: id, Error: errorText(outcome.Err), Metrics: outcome.Metrics})
-	if !t.disowned {
-		s.disown(t)
-		switch {
-		case t.stale != nil && effects:
-			s.abort(t.stage, alreadyUsed(t.stale))
-		case t.stale != nil:
-			s.enqueue(t.stage, t.part)
-		case outcome.Err == nil:
-			s.taskSucceeded(t, outcome)
-			return Accepted
-		default:
-			if effects {
-				s.recordUse(t)
-			}
-			s.taskFailed(t, outcome)
+	if t.disowned {
+		return false
+	}
+	s.disown(t)
+	switch {
+	case t.stale != nil && effects:
+		s.abort(t.stage, alreadyUsed(t.stale))
+	case t.stale != nil:
+		s.enqueue(t.stage, t.part)
+	case outcome.Err == nil:
+		s.taskSucceeded(t, outcome)
+	default:
+		if effects {
+			s.recordUse(t)
 		}
+		s.taskFailed(t, outcome)
 	}
-	if t.stale == nil && !t.part.done && slices.ContainsFunc(t.touches, func(x touch) bool { return x.made }) {
-		return BlocksKept
-	}
-	return Rejected
+	return outcome.Err == nil
 }
 
 // mayHaveRead reports whether t may have got as far as a record of a shuffle or a cached partition.
@@ -151,7 +138,7 @@ func (s *Scheduler) taskFailed(t *task, outcome Outcome) {
 	switch {
 	case outcome.Unreadable != nil:
 		if t.attempt == st.attempt { // an older attempt's news is about outputs that are already replaced
-			s.fetchFailed(st, outcome)
+			s.fetchFailed(t, outcome)
 		}
 	case outcome.Unfit:
 		s.shunUnfit(t, outcome.Err)
@@ -161,26 +148,5 @@ func (s *Scheduler) taskFailed(t *task, outcome Outcome) {
 		if s.shun(t, err); outcome.Permanent || p.failures >= s.config.MaxTaskFailures {
 			s.abort(st, err)
 		}
-	}
-}
-
-func (s *Scheduler) fetchFailed(st *stage, outcome Outcome) {
-	lost := outcome.Unreadable
-	e := s.executors[lost.GetExecutor()]
-	if e == nil || e.staying() {
-		st.lostInput++
-	}
-	if st.lostInput >= s.config.MaxStageAttempts {
-		s.abort(st, fmt.Errorf("stage %d lost its input %d times in a row: %w", st.id, st.lostInput, outcome.Err))
-	}
-	if s.endAttempt(st, outcome.Err); e == nil {
-		return
-	}
-	if c := s.cached[lost.GetOwner()]; c != nil && lost.GetKind() == pb.Stored_STORED_CACHE {
-		for _, b := range c.blocksOn(e) {
-			s.uncache(b, e)
-		}
-	} else if sh := s.shuffles[lost.GetOwner()]; sh != nil && lost.GetKind() == pb.Stored_STORED_SHUFFLE {
-		s.loseOutputsOn(sh, e.id)
 	}
 }

@@ -245,9 +245,7 @@ func (sc *script) fail() {
 
 func (sc *script) end(o scheduler.Outcome) {
 	for _, task := range sc.words {
-		if verdict := sc.TaskEnded(int64(sc.number(task)), o); verdict == scheduler.BlocksKept {
-			sc.printf("what %s cached counts", task)
-		} else if verdict == scheduler.Rejected && o.Err == nil {
+		if !sc.TaskEnded(int64(sc.number(task)), o) && o.Err == nil {
 			sc.printf("%s does not count", task)
 		}
 	}
