@@ -28,6 +28,7 @@ type block struct {
 	inMemory   bool
 	dependents dependents
 	copies     []*transfer // under way
+	strays     []*executor // that may have this version, although they have said that they dropped it
 	refusals   []*executor // that have failed to copy this version
 }
 
@@ -37,38 +38,6 @@ func (b *block) heldBy(e *executor) bool { return slices.Contains(b.holders, e) 
 
 func (b *block) String() string {
 	return fmt.Sprintf("cached partition %d of RDD %d", b.partition, b.rdd.id)
-}
-
-// A touch is a cached partition that a task reads or computes.
-type touch struct {
-	*block
-	saw  bool // the recorded version may be the one that it has
-	made bool // it has been stored beside the task
-}
-
-func (t *task) touching(b *block) *touch {
-	if i := slices.IndexFunc(t.touches, func(x touch) bool { return x.block == b }); i >= 0 {
-		return &t.touches[i]
-	}
-	return nil
-}
-
-// making reports whether t may be about to store b. A partition is reported just before it is stored,
-// so until t has ended, a peer might not find it, and a command to drop it might come too soon.
-func (t *task) making(b *block) bool {
-	x := t.touching(b)
-	return x != nil && x.made
-}
-
-func (t *task) fence() {
-	if !t.fencing {
-		t.fencing = true
-		t.executor.fences++
-	}
-}
-
-func (e *executor) touching(b *block) []*task {
-	return slices.DeleteFunc(slices.Clone(e.running), func(t *task) bool { return t.touching(b) == nil })
 }
 
 func (s *Scheduler) cachedOf(rdd int64) *cachedRDD {
@@ -84,129 +53,6 @@ func (s *Scheduler) blockOf(rdd int64, partition int) *block {
 		c.blocks[partition] = &block{rdd: c, partition: partition}
 	}
 	return c.blocks[partition]
-}
-
-// trace notes the cached partitions that t will touch, and returns those that it must fetch.
-func (s *Scheduler) trace(t *task) (remote []Fetch) {
-	known := map[*block]bool{}
-	walk(t.stage.rdd, t.part.partition, func(at *stop) bool {
-		if !at.rdd.Cached() {
-			return true
-		}
-		b := s.blockOf(at.rdd.ID(), at.partition)
-		if at.into != nil {
-			s.depend(&b.dependents, at.into.cell())
-		}
-		if known[b] {
-			return false
-		}
-		held := len(b.holders) > 0
-		known[b], at.into, b.rdd.replicas = true, b, at.rdd.Replicas()
-		t.touches = append(t.touches, touch{block: b, saw: held})
-		if held && !b.heldBy(t.executor) {
-			remote = append(remote, Fetch{b.on(b.holders[len(b.holders)-1]), b.version.digest}) // the newest is the least likely to be leaving
-		}
-		return !held
-	})
-	return remote
-}
-
-// BlockStored says that an executor has cached a partition whose records have the given digest.
-// It reports whether that version stands.
-func (s *Scheduler) BlockStored(at Block, digest uint64, inMemory bool) bool {
-	e := s.executors[at.Executor]
-	if e == nil || e.cutOff {
-		return false
-	}
-	b := s.blockOf(at.RDD, at.Partition)
-	b.inMemory = inMemory
-	makers := e.touching(b)
-	i := slices.IndexFunc(makers, func(t *task) bool { return t.stale != nil })
-	switch {
-	case i >= 0:
-		s.reject(b, e, makers[i].stale)
-	case len(makers) == 0 && e.fences > 0 && (!b.heldBy(e) || b.version.differs(digest)):
-		s.reject(b, e, nil)
-	case b.version.differs(digest):
-		s.blockChanged(b, e, digest)
-	default:
-		s.accept(b, e, digest)
-	}
-	return b.heldBy(e)
-}
-
-// blockChanged settles which of two versions stands: the old one, for as long as anybody holds it.
-func (s *Scheduler) blockChanged(b *block, e *executor, digest uint64) {
-	cause := notDeterministic(b.String())
-	makers, running := e.touching(b), slices.Clone(e.running)
-	if len(b.holders) > 0 {
-		s.reject(b, e, cause)
-	} else {
-		if len(makers) == 1 && !makers[0].touching(b).made {
-			makers[0].touching(b).saw = false // it was gone before the task got to it
-		}
-		s.forgetVersion(b, cause)
-		s.spread([]cell{b.cell()}, cause)
-		s.BlockStored(b.on(e), digest, b.inMemory)
-	}
-	for _, t := range running {
-		if len(makers) == 0 || slices.Contains(makers, t) {
-			s.limitChanges(t, b.cell(), cause)
-		}
-	}
-}
-
-func (s *Scheduler) accept(b *block, e *executor, digest uint64) {
-	b.version = version{digest, true}
-	for _, t := range e.running {
-		if x := t.touching(b); x != nil {
-			x.saw, x.made = true, true
-		}
-	}
-	s.addHolder(b, e)
-}
-
-// reject has e drop what it has just cached, and stops the tasks there that may be using it.
-func (s *Scheduler) reject(b *block, e *executor, cause error) {
-	for _, t := range e.touching(b) {
-		s.spoil(t, cause)
-	}
-	for _, t := range b.copies {
-		if t.to == e { // one may overwrite the other
-			t.spoil()
-		}
-	}
-	s.uncache(b, e)
-}
-
-func (s *Scheduler) uncache(b *block, e *executor) {
-	s.dropHolder(b, e)
-	for _, t := range e.running {
-		if t.making(b) {
-			t.fence()
-		}
-	}
-	if e.fences > 0 {
-		e.suspects = append(e.suspects, b)
-	} else if !e.cutOff {
-		s.decide(Uncache{b.on(e)})
-	}
-}
-
-// unfence takes down one of e's fences.
-func (s *Scheduler) unfence(e *executor) {
-	if e.fences--; e.fences > 0 {
-		return
-	}
-	dropped := map[*block]bool{}
-	for _, b := range e.suspects {
-		if !b.heldBy(e) && !dropped[b] {
-			dropped[b] = true
-			s.uncache(b, e)
-		}
-	}
-	e.suspects = nil
-	s.offer(e)
 }
 
 func (s *Scheduler) addHolder(b *block, e *executor) {
@@ -234,7 +80,10 @@ func (s *Scheduler) dropHolder(b *block, e *executor) {
 // No replica takes its place, since that would only evict another.
 func (s *Scheduler) BlockDropped(at Block) {
 	if c := s.cached[at.RDD]; c != nil && c.blocks[at.Partition] != nil {
-		s.dropHolder(c.blocks[at.Partition], s.executors[at.Executor])
+		b, e := c.blocks[at.Partition], s.executors[at.Executor]
+		if s.dropHolder(b, e); e != nil && e.making(b) {
+			b.strays = with(b.strays, e)
+		}
 	}
 }
 

@@ -21,6 +21,10 @@ type transfer struct {
 	unwanted bool // its RDD has been unpersisted since
 }
 
+func (b *block) comingTo(e *executor) bool {
+	return slices.ContainsFunc(b.copies, func(t *transfer) bool { return t.to == e })
+}
+
 func (t *transfer) spoil() {
 	if !t.stale {
 		t.stale = true
@@ -64,7 +68,7 @@ func (s *Scheduler) moveOutput(sh *shuffle, partition int, from *executor) {
 
 func (s *Scheduler) copyBlock(b *block, from *executor) bool {
 	to := s.taker(from, func(e *executor) bool {
-		return e.fences == 0 && !b.heldBy(e) && !slices.Contains(b.refusals, e) && !slices.ContainsFunc(b.copies, func(t *transfer) bool { return t.to == e })
+		return e.fences == 0 && !b.heldBy(e) && !slices.Contains(b.refusals, e) && !b.comingTo(e)
 	})
 	if to == nil {
 		return false
@@ -135,7 +139,7 @@ func (s *Scheduler) checkAllReplicas() {
 // replicate starts the copies that cached partitions lack.
 func (s *Scheduler) replicate() {
 	for _, b := range s.thin {
-		more := len(b.holders) > 0 && !slices.ContainsFunc(b.holders[0].running, func(t *task) bool { return t.making(b) })
+		more := len(b.holders) > 0 && !b.holders[0].making(b)
 		for more && len(b.copies)+count(b.holders, (*executor).staying) <= b.rdd.replicas {
 			more = len(b.refusals) < handOverRounds && s.copyBlock(b, b.holders[0])
 		}

@@ -130,24 +130,18 @@ func (s *Scheduler) forgetVersion(b *block, cause error) {
 	if !b.version.known {
 		return
 	}
-	var readers []*task
-	for _, e := range s.members {
-		for _, t := range e.running {
-			if x := t.touching(b); x != nil && (x.saw || slices.ContainsFunc(b.copies, func(c *transfer) bool { return c.to == e })) {
-				readers = append(readers, t)
-			}
+	for _, t := range inOrder(s.tasks) {
+		if x := t.touching(b); x != nil && (x.saw || slices.Contains(b.strays, t.executor) || b.comingTo(t.executor)) {
+			s.spoil(t, cause)
 		}
-	}
-	for _, t := range readers {
-		s.spoil(t, cause)
 	}
 	for _, t := range b.copies {
 		t.spoil()
 	}
-	for len(b.holders) > 0 {
-		s.uncache(b, b.holders[0])
+	for _, e := range slices.Concat(b.holders, b.strays) {
+		s.uncache(b, e)
 	}
-	b.version, b.refusals = version{}, nil
+	b.version, b.refusals, b.strays = version{}, nil, nil
 }
 
 func (s *Scheduler) discardResult(st *stage, p *part, cause error) {

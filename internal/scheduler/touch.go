@@ -1,0 +1,64 @@
+package scheduler
+
+import "slices"
+
+// A touch is a cached partition that a task reads or computes.
+type touch struct {
+	*block
+	saw  bool // the recorded version may be the one that it has
+	made bool // it has been stored beside the task
+}
+
+func (t *task) touching(b *block) *touch {
+	if i := slices.IndexFunc(t.touches, func(x touch) bool { return x.block == b }); i >= 0 {
+		return &t.touches[i]
+	}
+	return nil
+}
+
+// making reports whether t may be about to store b. A partition is reported just before it is stored,
+// so until t has ended, a peer might not find it, and a command to drop it might come too soon.
+func (t *task) making(b *block) bool {
+	x := t.touching(b)
+	return x != nil && x.made
+}
+
+func (e *executor) making(b *block) bool {
+	return slices.ContainsFunc(e.running, func(t *task) bool { return t.making(b) })
+}
+
+func (t *task) fence() {
+	if !t.fencing {
+		t.fencing = true
+		t.executor.fences++
+	}
+}
+
+func (e *executor) touching(b *block) []*task {
+	return slices.DeleteFunc(slices.Clone(e.running), func(t *task) bool { return t.touching(b) == nil })
+}
+
+// trace notes the cached partitions that t will touch, and returns those that it must fetch.
+func (s *Scheduler) trace(t *task) (remote []Fetch) {
+	known := map[*block]bool{}
+	walk(t.stage.rdd, t.part.partition, func(at *stop) bool {
+		if !at.rdd.Cached() {
+			return true
+		}
+		b := s.blockOf(at.rdd.ID(), at.partition)
+		if at.into != nil {
+			s.depend(&b.dependents, at.into.cell())
+		}
+		if known[b] {
+			return false
+		}
+		held := len(b.holders) > 0
+		known[b], at.into, b.rdd.replicas = true, b, at.rdd.Replicas()
+		t.touches = append(t.touches, touch{block: b, saw: held})
+		if held && !b.heldBy(t.executor) {
+			remote = append(remote, Fetch{b.on(b.holders[len(b.holders)-1]), b.version.digest}) // the newest is the least likely to be leaving
+		}
+		return !held
+	})
+	return remote
+}
