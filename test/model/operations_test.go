@@ -231,6 +231,20 @@ func narrowOperations[K, V any]() []operation[K, V] {
 		}, func(_ step, a, _ table) table {
 			return a.mapRows(func(r row) row { return row{r.key, mix(r.value, r.value)} })
 		}},
+		{"ZipPartitions", exactly, func(c call[K, V]) pairs {
+			v := c.v
+			return rdd.AsPairs(c.a.ZipPartitions(c.a.Values(), func(_ *rdd.Task, in iter.Seq[rdd.Pair[K, V]], values iter.Seq[V], emit func(rdd.Pair[K, V])) error {
+				next, stop := iter.Pull(values)
+				defer stop()
+				for p := range in {
+					value, _ := next()
+					emit(rdd.KV(p.Key, v.reused(mix(v.consume(p.Value), v.consume(value)))))
+				}
+				return nil
+			}))
+		}, func(_ step, a, _ table) table {
+			return a.mapRows(func(r row) row { return row{r.key, mix(r.value, r.value)} })
+		}},
 		{"Cartesian", inAnyOrder, func(c call[K, V]) pairs {
 			k, v := c.k, c.v
 			return c.a.Cartesian(c.b.Values().Coalesce(2)).MapToPair(func(b rdd.Both[rdd.Pair[K, V], V]) (K, V) {
@@ -274,6 +288,10 @@ func keyedOperations[K, V any]() []operation[K, V] {
 			func(s step, a, _ table) table { return a.place(s.partitions) }},
 		{"PartitionBy hash", inKeyOrder, func(c call[K, V]) pairs { return c.a.PartitionBy(rdd.HashPartitioner(c.partitions)) }, unchanged},
 		{"ReduceByKey", inAnyOrder, func(c call[K, V]) pairs { return c.a.ReduceByKey(c.merger(), c.options()...) }, reduced},
+		{"ReduceByKey into one buffer", inAnyOrder, func(c call[K, V]) pairs {
+			v := c.v
+			return c.a.ReduceByKey(func(x, y V) V { return v.reused(compose(v.read(x), v.read(y))) }, c.options()...)
+		}, reduced},
 		{"ReduceByKey to the last", inAnyOrder, func(c call[K, V]) pairs { return c.a.ReduceByKey(func(_, y V) V { return y }, c.options()...) },
 			func(_ step, a, _ table) table {
 				return a.mapGroups(func(values []int64) int64 { return values[len(values)-1] })
@@ -292,6 +310,13 @@ func keyedOperations[K, V any]() []operation[K, V] {
 			v := c.v
 			return c.a.GroupByKey(c.options()...).MapValues(func(all []V) V { return v.reused(consumeAll(v, all)) })
 		}, reduced},
+		{"GroupBy", inAnyOrder, func(c call[K, V]) pairs {
+			k, v, keys := c.k, c.v, c.keys
+			return c.a.Values().GroupBy(func(value V) K { return k.reused(v.read(value) % keys) }, c.options()...).
+				MapValues(func(all []V) V { return v.reused(consumeAll(v, all)) })
+		}, func(s step, a, _ table) table {
+			return a.mapRows(func(r row) row { return row{r.value % s.keys, r.value} }).mapGroups(composeAll)
+		}},
 		{"MapGroups", inAnyOrder, func(c call[K, V]) pairs { return c.a.MapGroups(c.groupComposer(), c.options()...) }, reduced},
 		// It stops reading early, and emits more than once.
 		{"MapGroups of the first two", inKeyOrder, func(c call[K, V]) pairs {

@@ -1,13 +1,14 @@
 package oracle_test
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
-	"time"
 
 	"github.com/iskra-engine/iskra/rdd"
 	"github.com/iskra-engine/iskra/rdd/rddtest"
@@ -25,10 +26,6 @@ var mustAllocate = map[string]string{
 	"Pipe":                     "each line is a string",
 	"TextFile":                 "each line is a string",
 	"TextLines":                "each line is a string",
-	"GroupByKey":               "each group is a slice",
-	"Cogroup":                  "each group is a slice",
-	"Cogroup3":                 "each group is a slice",
-	"Cogroup4":                 "each group is a slice",
 	"CountApproxDistinctByKey": "each key has a sketch",
 }
 
@@ -45,7 +42,7 @@ func operations() (table []operation) {
 	add := func(group, before, words, after string) {
 		for w := range strings.FieldsSeq(words) {
 			name := parse(w)[0].name
-			table = append(table, operation{group + "/" + w, before + w + after, mustAllocate[name]})
+			table = append(table, operation{group + "/" + strings.TrimSuffix(w, "(FILE)"), before + w + after, mustAllocate[name]})
 		}
 	}
 	const (
@@ -82,12 +79,22 @@ func operations() (table []operation) {
 	add("action", pairs, "CountByKey Lookup(7) CollectAsMap", "")
 	add("source", "", "Empty Range(0,SIZE,p4) TextFile(FILE) TextLines(FILE)", " Count")
 	add("source", numbers+"Collect ", "Reparallelize", " Count")
+	work := len(table)
+	many := "Range(0,SIZE,pPARTS) "
+	add("partitions", many, "Map Coalesce(3) Repartition(3) ZipWithIndex Cache", " Count")
+	add("partitions", many+many, "Union Zip", " Count")
+	add("partitions", many+"MapToPair ", "ReduceByKey(p4) SortByKey(p4)", " Count")
+	add("partitions", pairs, "ReduceByKey(pPARTS) SortByKey(pPARTS)", " Count")
+	add("partitions", many, "Collect All Take(SIZE) TreeReduce Top(10) TakeSample(100,unchecked)", "")
+	for i := range table[work:] {
+		table[work+i].allocates = "there is a task for every thousand records"
+	}
 	return table
 }
 
 // sized returns the program for n records.
 func (o operation) sized(t testing.TB, n int) string {
-	program := strings.ReplaceAll(o.program, "SIZE", strconv.Itoa(n))
+	program := strings.NewReplacer("SIZE", strconv.Itoa(n), "PARTS", strconv.Itoa(n/1000+1)).Replace(o.program)
 	if !strings.Contains(program, "FILE") {
 		return program
 	}
@@ -98,18 +105,49 @@ func (o operation) sized(t testing.TB, n int) string {
 	return strings.ReplaceAll(program, "FILE", path)
 }
 
-// cost runs a program, and frees what it has cached.
-func cost(t testing.TB, app *rdd.App, program string) (allocations int64, took time.Duration) {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	start, m := time.Now(), newMachine(t, app)
+// run runs a program, and frees what it has cached.
+func run(t testing.TB, app *rdd.App, program string) {
+	m := newMachine(t, app)
 	if _, err := m.run(program); err != nil {
 		t.Fatalf("%s: %v", program, err)
 	}
-	took = time.Since(start)
-	runtime.ReadMemStats(&after)
 	m.unpersist()
-	return int64(after.Mallocs - before.Mallocs), took
+}
+
+// cost returns how far a meter moves while a program runs.
+func cost(t testing.TB, app *rdd.App, program string, meter func() int64) int64 {
+	before := meter()
+	run(t, app, program)
+	return meter() - before
+}
+
+func allocations() int64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.Mallocs)
+}
+
+// processorTime, unlike the clock, hardly depends on what else the machine is doing.
+func processorTime() int64 {
+	var usage syscall.Rusage
+	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return usage.Utime.Nano() + usage.Stime.Nano()
+}
+
+func TestNoOperationAllocatesForEachRecord(t *testing.T) {
+	// The larger run has 18,000 more keys, and ten times as many more records. The limit leaves room for batches and blocks.
+	const n, limit = 20_000, 6_000
+	app := rddtest.App(t)
+	for _, o := range operations() {
+		if o.allocates != "" {
+			continue
+		}
+		small, large := cost(t, app, o.sized(t, n), allocations), cost(t, app, o.sized(t, 10*n), allocations)
+		t.Logf("%-55s %6d %6d", o.name, small, large)
+		if large-small > limit {
+			t.Errorf("%s allocates %d times for %d records, and %d times for %d", o.name, small, n, large, 10*n)
+		}
+	}
 }
 
 // BenchmarkOperation includes the cost of making the records and of counting the result: compare with source/Range.
@@ -121,25 +159,24 @@ func BenchmarkOperation(b *testing.B) {
 			b.ReportAllocs()
 			program := o.sized(b, n)
 			for b.Loop() {
-				cost(b, app, program)
+				run(b, app, program)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/record")
 		})
 	}
 }
 
-// BenchmarkGrowth reports how many times as long ten times the records take, at the best of each.
+// BenchmarkGrowth reports how many times the processor time ten times the records take, at the best of each.
 // A linear operation gives about 10, and a quadratic one 100.
 func BenchmarkGrowth(b *testing.B) {
 	const n = 200_000
 	app := rddtest.App(b)
 	for _, o := range operations() {
 		b.Run(o.name, func(b *testing.B) {
-			programs, best := []string{o.sized(b, n), o.sized(b, 10*n)}, []time.Duration{time.Hour, time.Hour}
+			programs, best := []string{o.sized(b, n), o.sized(b, 10*n)}, []int64{math.MaxInt64, math.MaxInt64}
 			for b.Loop() {
 				for i, program := range programs {
-					_, took := cost(b, app, program)
-					best[i] = min(best[i], took)
+					best[i] = min(best[i], cost(b, app, program, processorTime))
 				}
 			}
 			b.ReportMetric(float64(best[1])/float64(best[0]), "growth")
