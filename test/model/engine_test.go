@@ -61,6 +61,12 @@ func (p *typedPipeline[K, V]) add(s step) {
 	if s.level != 0 {
 		made = made.Persist(s.level)
 	}
+	switch s.checkpoint {
+	case "files":
+		made = made.Checkpoint()
+	case "local":
+		made = made.LocalCheckpoint()
+	}
 	p.rdds = append(p.rdds, made)
 }
 

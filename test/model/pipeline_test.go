@@ -45,6 +45,7 @@ type step struct {
 	partitions  int
 	keys, salt  int64
 	level       rdd.StorageLevel // or zero
+	checkpoint  string           // "files", "local" or none
 }
 
 func (s step) String() string {
@@ -52,7 +53,8 @@ func (s step) String() string {
 	if s.name == parallelize {
 		from = fmt.Sprintf("%d records", len(s.source))
 	}
-	return fmt.Sprintf("%s(%s) partitions=%d keys=%d salt=%d level=%v", s.name, from, s.partitions, s.keys, s.salt, s.level)
+	return fmt.Sprintf("%s(%s) partitions=%d keys=%d salt=%d level=%v checkpoint=%q",
+		s.name, from, s.partitions, s.keys, s.salt, s.level, s.checkpoint)
 }
 
 const parallelize = "Parallelize"
@@ -90,7 +92,9 @@ type pipeline interface {
 func TestRandomPipelines(t *testing.T) {
 	engines := []engine{newEngine(flat[int32]{}, flat[int64]{}), newEngine(text{}, text{}), newEngine(new(list), new(list))}
 	open := func(master string, conf rdd.Conf) *rdd.App {
-		return rddtest.App(t, rdd.Conf{"spark.master": master, "spark.task.maxFailures": "1"}, conf)
+		return rddtest.App(t, rdd.Conf{
+			"spark.master": master, "spark.task.maxFailures": "1", "spark.checkpoint.dir": t.TempDir(), "spark.memory.offHeap.size": "1m",
+		}, conf)
 	}
 	apps := []*rdd.App{
 		open(harness.Local, nil),
@@ -136,7 +140,8 @@ func (e *experiment) next() step {
 		partitions: pick(random, 1, 2, 3, 3, 3, 4, 7, 16),
 		keys:       pick[int64](random, 1, 5, 40, 40, 1000, 1<<20),
 		salt:       random.Int64N(1000),
-		level:      pick(random, 0, 0, 0, 0, 0, rdd.MemoryOnly, rdd.MemoryAndDisk, rdd.DiskOnly),
+		level:      pick(random, 0, 0, 0, 0, 0, 0, 0, rdd.MemoryOnly, rdd.MemoryAndDisk, rdd.DiskOnly, rdd.MemoryOnly2, rdd.OffHeap),
+		checkpoint: pick(random, append(make([]string, 16), "files", "local")...),
 	}
 	if n < 2 {
 		size := pick(random, 0, 1, 5, 60, 60, 300, 300, 3000)

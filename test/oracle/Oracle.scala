@@ -23,6 +23,7 @@ object Oracle {
   def answer(programs: List[List[String]], conf: SparkConf): Unit = {
     val sc = new SparkContext("local[2]", "oracle", conf.set("spark.ui.enabled", "false").set("spark.log.level", "OFF")
       .set("spark.driver.host", "127.0.0.1").set("spark.shuffle.compress", "false").set("spark.broadcast.compress", "false"))
+    sc.setCheckpointDir(Files.createTempDirectory("checkpoints").toString)
     try programs.foreach(program => println(new Machine(sc).run(program)))
     finally sc.stop()
   }
@@ -43,8 +44,13 @@ object Functions {
   def unless(poison: Option[Long], x: Any): Any = if (poison.contains(num(x))) throw new RuntimeException("poisoned") else x
   def rank(x: Any): Long = num(x) % 10 * 1000000000L + num(x) / 10
   def weigh(in: Iterator[Any]*): Iterator[(Any, Any)] = in.iterator.map(_.toList).map(xs => (xs.size.toLong, xs.map(num).sum))
-  val natural: Ordering[Any] = Ordering.by(num)
-  val byRank: Ordering[Any] = Ordering.by(rank)
+  def by(key: Any => Long): Ordering[Any] = {
+    case (a: Double, b: Double) => Ordering[Double].compare(a, b)
+    case (a: String, b: String) => Ordering[String].compare(a, b)
+    case (a, b) => key(a).compare(key(b))
+  }
+  val natural: Ordering[Any] = by(num)
+  val byRank: Ordering[Any] = by(rank)
   val byRemainder: Ordering[Any] = Ordering.by(k => (num(k) % 3, num(k)))
 
   def show(x: Any, sorted: Boolean = false): String = x match {
@@ -127,7 +133,7 @@ class Machine(sc: SparkContext) {
   private def pairs(): Pairs = pop().asInstanceOf[Pairs]
   private def pairs(n: Int): List[Pairs] = pop(n).map(_.asInstanceOf[Pairs])
   private def ordered(p: Pairs)(implicit order: Ordering[Any]): OrderedRDDFunctions[Any, Any, (Any, Any)] = RDD.rddToOrderedRDDFunctions(p)
-  private def doubles(): RDD[Double] = pop().map(num(_).toDouble)
+  private def doubles(): RDD[Double] = pop().map { case real: Double => real; case x => num(x).toDouble }
 
   private def input(name: String): Seq[Any] =
     Files.readString(new File("testdata/inputs.txt").toPath).linesIterator.map(_.split(" ").toList).find(_.head == name).get.tail.map(_.toLong)
@@ -169,6 +175,10 @@ class Machine(sc: SparkContext) {
     case "Cache" => pop().cache()
     case "Persist" => pop().persist(StorageLevel.DISK_ONLY)
     case "Unpersist" => pop().unpersist()
+    case "Checkpoint" => val r = pop(); r.checkpoint(); r
+    case "LocalCheckpoint" => pop().localCheckpoint()
+    case "computed" => val r = pop(); r.count(); r
+    case "Reals" => pop().map[Any] { case 11L if w.args.nonEmpty => if (w.has("nan")) Double.NaN else Double.PositiveInfinity; case n => num(n) / 4.0 }
     case "SetName" => pop().setName("named")
 
     case "Coalesce" => pop().coalesce(w.int)
@@ -210,7 +220,10 @@ class Machine(sc: SparkContext) {
     case "Cogroup3" => val List(a, b, c) = pairs(3); a.cogroup(b, c)
     case "Cogroup4" => val List(a, b, c, d) = pairs(4); a.cogroup(b, c, d)
 
-    case "SortBy" | "SortFunc" => val r = pop(); r.sortBy(rank, !w.has("desc"), w.partitions.getOrElse(r.getNumPartitions))
+    case "SortBy" | "SortFunc" =>
+      implicit val order: Ordering[Any] = byRank
+      val r = pop()
+      r.sortBy[Any](x => x, !w.has("desc"), w.partitions.getOrElse(r.getNumPartitions))
     case "SortByKey" | "SortByKeyFunc" =>
       val p = pairs()
       ordered(p)(if (w.name.endsWith("Func")) byRemainder else natural).sortByKey(!w.has("desc"), w.partitions.getOrElse(p.getNumPartitions))
@@ -233,6 +246,7 @@ class Machine(sc: SparkContext) {
     case "Count" => show(pop().count())
     case "NumPartitions" => show(pop().getNumPartitions)
     case "First" => show(pop().first())
+    case "IsCheckpointed" => show(pop().isCheckpointed)
     case "IsEmpty" => show(pop().isEmpty())
     case "Take" => show(pop().take(w.int))
     case "TakeOrdered" => show(pop().takeOrdered(w.int)(byRank))

@@ -170,6 +170,19 @@ def actions() -> Iterator[str]:
     yield from each(PLACED, "counted Lookup(1)")
 
 
+def other_records() -> Iterator[str]:
+    """Reals divides by four, but makes a NaN or an infinity of 11 if asked."""
+    reals = ["Reals", "Reals(nan)", "Reals(inf)"]
+    yield from each(NUMBERS, reals, ["Stats", "Histogram(5)", "HistogramOver(-2.5,0,2.75,22.5)", "Min", "Max", "SortBy(p1) order"])
+    yield from each([f"TextFile({TEXT}/{name}.txt)" for name in ("words", "planes")], ["SortBy(p1) order", "SortBy(desc,p1) order"])
+
+
+def checkpoints() -> Iterator[str]:
+    shuffled = [f"{NUMBERS} SortBy", "Parallelize(holes,p5) Filter", f"{PAIRS} ReduceByKey(mod3)", f"{PLACED} Cache"]
+    yield from each(shuffled, ["Checkpoint", "LocalCheckpoint"], ["computed placement", "computed IsCheckpointed", "IsCheckpointed", "Map computed bag"])
+    yield from each(PLACED, ["Checkpoint", "LocalCheckpoint"], "computed dup Join placement")
+
+
 def programs() -> list[str]:
-    groups = [sources, narrow, partitioners, by_key, two_inputs, sorts, samples, actions]
+    groups = [sources, narrow, partitioners, by_key, two_inputs, sorts, samples, actions, other_records, checkpoints]
     return list(dict.fromkeys(program for group in groups for program in group()))

@@ -18,10 +18,8 @@ import (
 // beyondSpark lists the operations that Spark lacks. All but TextLines are in test/model.
 var beyondSpark = []string{"MapOrReject", "MapGroups", "MapSortedGroups", "JoinWith", "BroadcastJoin", "BroadcastLeftOuterJoin", "TextLines"}
 
-// withoutRecords lists what only describes an RDD, or changes where it is kept.
-var withoutRecords = []string{
-	"Show", "DebugString", "DOT", "Checkpoint", "LocalCheckpoint", "IsCheckpointed", "CheckpointFile", "CheckpointDir", "StorageLevel",
-}
+// withoutRecords lists what only describes an RDD, in words or types that are not Spark's.
+var withoutRecords = []string{"Show", "DebugString", "DOT", "StorageLevel"}
 
 // withinWords lists what has no word of its own, since the views or Define call it.
 var withinWords = []string{"Properties", "OneToOne", "Narrow", "Shuffled"}

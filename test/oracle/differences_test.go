@@ -70,6 +70,13 @@ var differences = []difference{
 		instead(answer{fails.shape, "empty"}),
 	},
 	{
+		"strings sort by their UTF-8 bytes, which is by code point, and not by UTF-16 units",
+		regexp.MustCompile(`planes\.txt`),
+		func(spark answer) answer {
+			return answer{spark.shape, strings.NewReplacer("\uff5a", "\U0001f525", "\U0001f525", "\uff5a").Replace(spark.result)}
+		},
+	},
+	{
 		"a bucket between two equal edges is empty",
 		regexp.MustCompile(`HistogramOver\(-99,11,11,25\)`),
 		instead(answer{result: "[6 0 10]"}),

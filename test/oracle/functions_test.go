@@ -13,6 +13,7 @@ import (
 
 type (
 	numbers = rdd.RDD[int64]
+	reals   = rdd.RDD[float64]
 	pairs   = rdd.PairRDD[int64, int64]
 	pair    = rdd.Pair[int64, int64]
 )

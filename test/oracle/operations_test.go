@@ -47,7 +47,7 @@ func operations() (table []operation) {
 	}
 	const (
 		shared = `Map TryMap MapOrReject FlatMap TryFlatMap FlatMapSeq Filter TryFilter MapToPair TryMapToPair FlatMapToPair KeyBy
-			MapPartitions MapPartitionsToPair Glom Pipe(cat) Cache Persist Unpersist SetName Coalesce(2) Repartition(5) ZipWithIndex ZipWithUniqueID
+			MapPartitions MapPartitionsToPair Glom Pipe(cat) Cache Persist Checkpoint LocalCheckpoint Unpersist SetName Coalesce(2) Repartition(5) ZipWithIndex ZipWithUniqueID
 			Distinct GroupBy SortBy SortFunc Sample(0.5) Sample(2,replace) RandomSplit(1,2) Define(mod4)`
 		byKey = `PartitionBy(hash4) PartitionBy(mod4) RangePartitioner(4) ReduceByKey FoldByKey AggregateByKey CombineByKey CountApproxDistinctByKey
 			GroupByKey MapGroups MapSortedGroups SortByKey SortByKeyFunc RepartitionAndSortWithinPartitions(hash4)
@@ -73,7 +73,7 @@ func operations() (table []operation) {
 	add("skewed", skewed+few+"MapToPair ", joins, " Count")
 	add("skewedRight", few+"MapToPair "+skewed, joins, " Count")
 	add("reshuffled", unique+"ReduceByKey ", "ReduceByKey(p3) Distinct(p1) MapGroups", " Count")
-	add("action", numbers, `Collect CollectPartition(1) All Count NumPartitions First IsEmpty Take(SIZE) TakeOrdered(10) TakeOrdered(SIZE) Top(10)
+	add("action", numbers, `Collect CollectPartition(1) All Count NumPartitions First IsEmpty IsCheckpointed Take(SIZE) TakeOrdered(10) TakeOrdered(SIZE) Top(10)
 		TakeSample(SIZE,unchecked) Min Max Reduce TreeReduce Fold(0) Aggregate TreeAggregate CountByValue CountApproxDistinct(1)
 		Foreach TryForeach ForeachPartition Sum Stats Histogram(100) HistogramOver(0,10,1000,100000) SaveAsTextFile`, "")
 	add("action", pairs, "CountByKey Lookup(7) CollectAsMap", "")

@@ -3,6 +3,7 @@ package oracle_test
 import (
 	"context"
 	"iter"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,22 @@ var otherWords = map[string]func(m *machine, r any) any{
 	"Reparallelize": func(m *machine, r any) any {
 		m.called = append(m.called, "Parallelize")
 		return m.app.Parallelize(r.([]int64))
+	},
+	"computed": func(m *machine, r any) any {
+		must(r.(anyRDD).Count(m.ctx))
+		return r
+	},
+	"IsCheckpointed": func(_ *machine, r any) any { return r.(interface{ IsCheckpointed() bool }).IsCheckpointed() },
+	"Stats":          func(m *machine, r any) any { return stats(m, r.(reals)) },
+	"Histogram":      func(m *machine, r any) any { return histogram(m, r.(reals)) },
+	"HistogramOver":  func(m *machine, r any) any { return must(rdd.HistogramOver(m.ctx, r.(reals), m.floats())) },
+	"Min":            func(m *machine, r any) any { return must(r.(reals).Min(m.ctx)) },
+	"Max":            func(m *machine, r any) any { return must(r.(reals).Max(m.ctx)) },
+	"SortBy": func(m *machine, r any) any {
+		if lines, ok := r.(rdd.RDD[string]); ok {
+			return lines.SortBy(func(line string) string { return line }, m.options()...)
+		}
+		return r.(reals).SortBy(func(x float64) float64 { return x }, m.options()...)
 	},
 	"Sizes": func(_ *machine, r any) any {
 		return r.(rdd.PairRDD[int64, []int64]).MapValues(func(group []int64) int64 { return int64(len(group)) })
@@ -104,10 +121,15 @@ var numberWords = map[string]func(m *machine, r numbers) any{
 		})
 	},
 
-	"Cache":     func(_ *machine, r numbers) any { return r.Cache() },
-	"Persist":   func(_ *machine, r numbers) any { return r.Persist(rdd.DiskOnly) },
-	"Unpersist": func(_ *machine, r numbers) any { r.Unpersist(); return r },
-	"SetName":   func(_ *machine, r numbers) any { return r.SetName("named") },
+	"Cache":           func(_ *machine, r numbers) any { return r.Cache() },
+	"Persist":         func(_ *machine, r numbers) any { return r.Persist(rdd.DiskOnly) },
+	"Unpersist":       func(_ *machine, r numbers) any { r.Unpersist(); return r },
+	"LocalCheckpoint": func(_ *machine, r numbers) any { return r.LocalCheckpoint() },
+	"Checkpoint": func(m *machine, r numbers) any {
+		must(0, m.app.SetCheckpointDir(m.t.TempDir()))
+		return r.Checkpoint()
+	},
+	"SetName": func(_ *machine, r numbers) any { return r.SetName("named") },
 
 	"Coalesce":        func(m *machine, r numbers) any { return r.Coalesce(m.int()) },
 	"Repartition":     func(m *machine, r numbers) any { return r.Repartition(m.int()) },
@@ -199,13 +221,21 @@ var numberWords = map[string]func(m *machine, r numbers) any{
 		})
 		return must(sum.Value(), err)
 	},
-	"Stats": func(m *machine, r numbers) any {
-		s := must(rdd.Stats(m.ctx, r))
-		return tuple(s.Count, s.Mean, s.Min, s.Max, s.Variance(), s.Stdev(), s.SampleVariance(), s.SampleStdev())
-	},
-	"Histogram": func(m *machine, r numbers) any {
-		edges, counts, err := rdd.Histogram(m.ctx, r, m.int())
-		return tuple(edges, must(counts, err))
+	"Stats":     func(m *machine, r numbers) any { return stats(m, r) },
+	"Histogram": func(m *machine, r numbers) any { return histogram(m, r) },
+	"Reals": func(m *machine, r numbers) any {
+		eleven := 2.75
+		if m.has("nan") {
+			eleven = math.NaN()
+		} else if m.has("inf") {
+			eleven = math.Inf(1)
+		}
+		return r.Map(func(n int64) float64 {
+			if n == 11 {
+				return eleven
+			}
+			return float64(n) / 4
+		})
 	},
 }
 
@@ -274,10 +304,15 @@ var pairWords = map[string]func(m *machine, p pairs) any{
 		})
 	},
 
-	"Cache":     func(_ *machine, p pairs) any { return p.Cache() },
-	"Persist":   func(_ *machine, p pairs) any { return p.Persist(rdd.DiskOnly) },
-	"Unpersist": func(_ *machine, p pairs) any { p.Unpersist(); return p },
-	"SetName":   func(_ *machine, p pairs) any { return p.SetName("named") },
+	"Cache":           func(_ *machine, p pairs) any { return p.Cache() },
+	"Persist":         func(_ *machine, p pairs) any { return p.Persist(rdd.DiskOnly) },
+	"Unpersist":       func(_ *machine, p pairs) any { p.Unpersist(); return p },
+	"LocalCheckpoint": func(_ *machine, p pairs) any { return p.LocalCheckpoint() },
+	"Checkpoint": func(m *machine, p pairs) any {
+		must(0, m.app.SetCheckpointDir(m.t.TempDir()))
+		return p.Checkpoint()
+	},
+	"SetName": func(_ *machine, p pairs) any { return p.SetName("named") },
 
 	"Coalesce":        func(m *machine, p pairs) any { return p.Coalesce(m.int()) },
 	"Repartition":     func(m *machine, p pairs) any { return p.Repartition(m.int()) },
@@ -395,4 +430,14 @@ func (m *machine) saved(save func(context.Context, string, ...rdd.Option) error)
 		files[file.Name()] = string(must(os.ReadFile(filepath.Join(dir, file.Name()))))
 	}
 	return unordered{files}
+}
+
+func stats[N rdd.Number](m *machine, r rdd.RDD[N]) any {
+	s := must(rdd.Stats(m.ctx, r))
+	return tuple(s.Count, s.Mean, s.Min, s.Max, s.Variance(), s.Stdev(), s.SampleVariance(), s.SampleStdev())
+}
+
+func histogram[N rdd.Number](m *machine, r rdd.RDD[N]) any {
+	edges, counts, err := rdd.Histogram(m.ctx, r, m.int())
+	return tuple(edges, must(counts, err))
 }
