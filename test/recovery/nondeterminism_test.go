@@ -63,6 +63,25 @@ func TestChangedMapOutputFailsForeach(t *testing.T) {
 	wantEachOnce(t, collect(c, ids), scatteredIDs)
 }
 
+func TestCheckpointLetsForeachGoOn(t *testing.T) {
+	c, maps := start(t, 2, rdd.Conf{"spark.checkpoint.dir": t.TempDir()}), fault.NewGate(t, nil)
+	// One loss falls while the checkpoint is written, and one while it is read.
+	ids := fault.Before(scattered(c, maps), c.killer(5, maps)).Checkpoint()
+	readers := fault.NewGate(t, func(v fault.Visit) error {
+		if v.Number == 5 {
+			c.kill(v.Executor)
+		}
+		return nil
+	})
+	seen := c.Accumulator("seen", nil, func(a, b []int64) []int64 { return append(a, b...) })
+	if err := fault.Before(ids, readers).Foreach(c.ctx, func(id int64) { seen.Add([]int64{id}) }); err != nil {
+		t.Fatal(err)
+	}
+	wantEachOnce(t, seen.Value(), scatteredIDs)
+	wantRecomputed(t, maps)
+	wantRecomputed(t, readers)
+}
+
 func TestUnchangedMapOutputLetsForeachAndAllGoOn(t *testing.T) {
 	const n = 12_000
 	c, maps := start(t, 2), fault.NewGate(t, nil)

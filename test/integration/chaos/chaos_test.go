@@ -84,6 +84,7 @@ type tally struct {
 // openApp returns an application that must leave no scratch file, whatever happens to it.
 func openApp(t *testing.T, d disk, conf rdd.Conf) *rdd.App {
 	conf["spark.master"], conf["spark.local.dir"] = fmt.Sprintf("local-cluster[%d,1,256]", executors), d.scratch()
+	conf["spark.checkpoint.dir"] = d.checkpoints()
 	conf["spark.executor.heartbeatInterval"], conf["spark.network.timeout"], conf["spark.log.level"] = "100ms", "3s", "error"
 	app, err := rdd.NewApp(t.Context(), conf)
 	if err != nil {
@@ -109,7 +110,7 @@ func runSeed(t *testing.T, seed int, w workload, want reference, results *tally)
 		"spark.speculation": sometimes(), "spark.speculation.quantile": "0.3", "spark.speculation.multiplier": "1",
 		"spark.speculation.interval": "2ms", "spark.speculation.minTaskRuntime": "1ms",
 	}
-	level := pick([]rdd.StorageLevel{rdd.MemoryOnly, rdd.MemoryAndDisk, rdd.DiskOnly}, random.Float64())
+	level := pick([]rdd.StorageLevel{rdd.MemoryOnly, rdd.MemoryAndDisk, rdd.DiskOnly, rdd.MemoryAndDisk2}, random.Float64())
 	d := newDisk(t)
 	s := newStorm(t, d, plan(random, want.visits))
 	act := w.build(setting{openApp(t, d, conf), s.gate, level, d.output()})

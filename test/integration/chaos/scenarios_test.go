@@ -43,6 +43,7 @@ var scenarios = map[string]scenario{
 	"spill with retry": {cramped("local[1,4]"), true, scratchOperations, sortWide},
 	"cache":            {cramped("local[1,4]"), true, scratchOperations, cacheWide},
 	"shuffle":          {rdd.Conf{"spark.master": "local-cluster[2,1,256]"}, true, scratchOperations, shuffleWide},
+	"checkpoint":       {rdd.Conf{"spark.master": "local[1,4]"}, true, scratchOperations, checkpointWide},
 	"save":             {rdd.Conf{"spark.master": "local[1]"}, false, saveOperations, saveWide},
 	"save with retry":  {rdd.Conf{"spark.master": "local[2,4]"}, true, saveOperations, saveWide},
 }
@@ -72,6 +73,10 @@ func cacheWide(ctx context.Context, app *rdd.App, _ string) (string, error) {
 	return digestAll(ctx, a.Union(b, a, b))
 }
 
+func checkpointWide(ctx context.Context, app *rdd.App, _ string) (string, error) {
+	return digestAll(ctx, wide(app, 400, 2).Checkpoint())
+}
+
 func saveWide(ctx context.Context, app *rdd.App, output string) (string, error) {
 	return "saved", wide(app, 2400, 3).SaveAsTextFile(ctx, output)
 }
@@ -79,7 +84,7 @@ func saveWide(ctx context.Context, app *rdd.App, output string) (string, error) 
 // runScenario is the whole life of a child. It prints the answer, if the job gives one.
 func runScenario(name string) {
 	s, d := scenarios[name], disk{root: os.Getenv(directoryVariable)}
-	conf := rdd.Conf{"spark.local.dir": d.scratch()}
+	conf := rdd.Conf{"spark.local.dir": d.scratch(), "spark.checkpoint.dir": d.checkpoints()}
 	maps.Copy(conf, s.conf)
 	check := func(err error) {
 		if err != nil {

@@ -184,14 +184,15 @@ func (s *storm) fill(span time.Duration) bool {
 
 const diskSize = 128 << 20
 
-// A disk holds one run's scratch files and output.
+// A disk holds one run's scratch files, checkpoints and output.
 type disk struct {
 	root  string
 	small bool // it is a file system of its own, which may be filled
 }
 
-func (d disk) scratch() string { return filepath.Join(d.root, "scratch") }
-func (d disk) output() string  { return filepath.Join(d.root, "results", "out") }
+func (d disk) scratch() string     { return filepath.Join(d.root, "scratch") }
+func (d disk) checkpoints() string { return filepath.Join(d.root, "checkpoints") }
+func (d disk) output() string      { return filepath.Join(d.root, "results", "out") }
 
 func newDisk(t *testing.T) disk {
 	d := disk{root: t.TempDir()}

@@ -29,7 +29,7 @@ type setting struct {
 	output string
 }
 
-var workloads = []workload{{"report", report}, {"ranks", ranks}, {"scatter", scatter}}
+var workloads = []workload{{"report", report}, {"ranks", ranks}, {"scatter", scatter}, {"checkpoint", checkpointed}}
 
 type order struct {
 	ID, Customer, Cents int64
@@ -105,6 +105,15 @@ func ranks(s setting) func(context.Context) (string, error) {
 
 // scatter has one answer, but reaches it through map outputs that differ each time they are computed.
 func scatter(s setting) func(context.Context) (string, error) {
+	return scatterThrough(s, func(r rdd.RDD[order]) rdd.RDD[order] { return r })
+}
+
+// checkpointed is scatter with its lineage cut in the middle.
+func checkpointed(s setting) func(context.Context) (string, error) {
+	return scatterThrough(s, rdd.RDD[order].Checkpoint)
+}
+
+func scatterThrough(s setting, keep func(rdd.RDD[order]) rdd.RDD[order]) func(context.Context) (string, error) {
 	read := s.app.Counter("read")
 	scattered := orders(s, read).KeyBy(func(order) uint64 { return rand.Uint64() }).PartitionBy(rdd.HashPartitioner(4)).Values().Persist(s.level)
 	indexes := s.app.Counter("indexes") // whichever order has which, each index must come up once
@@ -112,7 +121,7 @@ func scatter(s setting) func(context.Context) (string, error) {
 		indexes.Add(int64(mix(b.Right) >> 32))
 		return b.Left
 	})
-	dealt := fault.After(numbered, 1000, s.gate).Repartition(4)
+	dealt := fault.After(keep(numbered), 1000, s.gate).Repartition(4)
 	totals := fault.Before(dealt, s.gate).MapToPair(func(o order) (int64, int64) { return o.Customer, o.ID + int64(o.Note[200]) }).
 		ReduceByKey(rdd.Add[int64], rdd.Partitions(5)).Map(func(customer, total int64) string { return fmt.Sprint(customer, total) })
 	return func(ctx context.Context) (string, error) {
