@@ -19,7 +19,7 @@ import (
 var beyondSpark = []string{"MapOrReject", "MapGroups", "MapSortedGroups", "JoinWith", "BroadcastJoin", "BroadcastLeftOuterJoin", "TextLines"}
 
 // withoutRecords lists what only describes an RDD, in words or types that are not Spark's.
-var withoutRecords = []string{"Show", "DebugString", "DOT", "StorageLevel"}
+var withoutRecords = []string{"Show", "String", "DebugString", "DOT", "StorageLevel"}
 
 // withinWords lists what has no word of its own, since the views or Define call it.
 var withinWords = []string{"Properties", "OneToOne", "Narrow", "Shuffled"}
