@@ -63,6 +63,9 @@ func driverOptions(overrides Conf) (o driver.Options, _ error) {
 	}
 	switch master := conf.MasterURL.Get(settings); {
 	case master.Kind == conf.Local:
+		if len(settings.WithPrefix(conf.ExecutorEnvPrefix)) > 0 {
+			o.Log.Warn(fmt.Sprintf("%s* has no effect: master %s starts no executor processes", conf.ExecutorEnvPrefix, master.URL))
+		}
 		o.Local = func(a *pb.Assignment, blobs *block.Origin, report func(*pb.Report)) driver.LocalExecutor {
 			return executor.NewLocal(a, settings, blobs, report)
 		}

@@ -46,9 +46,7 @@ func (d *Driver) removeExecutor(id string, cause error, blameless bool) {
 
 // release ends an executor that has done all that it had to.
 func (d *Driver) release(id string) {
-	l := d.executors[id]
-	l.send(stopCommand())
-	d.forget(l)
+	d.forget(d.executors[id])
 	d.cluster.release(id)
 }
 
