@@ -70,6 +70,14 @@ func Histogram[N Number](ctx context.Context, r RDD[N], buckets int) (edges []fl
 	if buckets < 1 || buckets > MaxBuckets {
 		o.fail(fmt.Errorf("the number of buckets is %d, but must be from 1 to %d", buckets, MaxBuckets))
 	}
+	err = o.consistently(ctx, func(o *operation) error {
+		edges, counts, err = evenHistogram[N](ctx, o, buckets)
+		return err
+	})
+	return edges, counts, err
+}
+
+func evenHistogram[N Number](ctx context.Context, o *operation, buckets int) (edges []float64, counts []int64, err error) {
 	s, err := summarise[N](ctx, o)
 	switch span := s.Max - s.Min; {
 	case err != nil:

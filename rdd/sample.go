@@ -81,8 +81,15 @@ const maxSample = 1 << 28
 
 // TakeSample returns n records chosen uniformly, in random order; or all of them, if there are fewer
 // and [WithReplacement] is not given. It runs two jobs: one counts, the other picks.
-func (c common[T]) TakeSample(ctx context.Context, n int, seed uint64, opts ...Option) ([]T, error) {
-	o, random := begin("TakeSample", c.node).with(opts, replacementOption), operator.Random(seed, -1)
+func (c common[T]) TakeSample(ctx context.Context, n int, seed uint64, opts ...Option) (records []T, err error) {
+	err = begin("TakeSample", c.node).with(opts, replacementOption).consistently(ctx, func(o *operation) error {
+		records, err = takeSample[T](ctx, o, n, operator.Random(seed, -1))
+		return err
+	})
+	return records, err
+}
+
+func takeSample[T any](ctx context.Context, o *operation, n int, random *rand.Rand) ([]T, error) {
 	pick, err := o.pick(ctx, n, random)
 	if err != nil || len(pick.Positions) == 0 {
 		return nil, err

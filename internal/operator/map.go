@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"errors"
+
 	"github.com/iskra-engine/iskra/internal/codec"
 	"github.com/iskra-engine/iskra/internal/keyed"
 	"github.com/iskra-engine/iskra/internal/lineage"
@@ -160,7 +162,13 @@ func (op *Number[T]) Compute(c *lineage.Call, sink lineage.Sink) {
 		}
 		next += int64(len(in)) * step
 	})
+	if c.Partition+1 < len(op.First) && next != op.First[c.Partition+1] {
+		c.Fail(errCountChanged)
+	}
 }
+
+var errCountChanged = lineage.Permanent(errors.New("the partition has another number of records than when it was counted, " +
+	"so one of its functions is not deterministic and indexes would be lost or doubled: cache or checkpoint the RDD first"))
 
 // Filter keeps the records for which a func(T) bool, or a func(T) (bool, error), is true.
 type Filter[T any] struct{ User }
