@@ -1424,6 +1424,7 @@ type BlockChange struct {
 	MemoryBytes   int64                  `protobuf:"varint,5,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
 	DiskBytes     int64                  `protobuf:"varint,6,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
 	Contributions []*Contribution        `protobuf:"bytes,7,rep,name=contributions,proto3" json:"contributions,omitempty"` // that went into it: a task that reads it adds nothing
+	Moved         bool                   `protobuf:"varint,8,opt,name=moved,proto3" json:"moved,omitempty"`                // to disk: it was reported before, and may have been removed since
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1505,6 +1506,13 @@ func (x *BlockChange) GetContributions() []*Contribution {
 		return x.Contributions
 	}
 	return nil
+}
+
+func (x *BlockChange) GetMoved() bool {
+	if x != nil {
+		return x.Moved
+	}
+	return false
 }
 
 type Metrics struct {
@@ -1794,7 +1802,7 @@ const file_driver_proto_rawDesc = "" +
 	"\tpartition\x18\x03 \x01(\x05R\tpartition\x12\x1a\n" +
 	"\bcomplete\x18\x04 \x01(\bR\bcomplete\x12\x14\n" +
 	"\x05value\x18\x05 \x01(\fR\x05value\x12\x18\n" +
-	"\anothing\x18\x06 \x01(\bR\anothing\"\xec\x01\n" +
+	"\anothing\x18\x06 \x01(\bR\anothing\"\x82\x02\n" +
 	"\vBlockChange\x12\x10\n" +
 	"\x03rdd\x18\x01 \x01(\x03R\x03rdd\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x18\n" +
@@ -1803,7 +1811,8 @@ const file_driver_proto_rawDesc = "" +
 	"\fmemory_bytes\x18\x05 \x01(\x03R\vmemoryBytes\x12\x1d\n" +
 	"\n" +
 	"disk_bytes\x18\x06 \x01(\x03R\tdiskBytes\x129\n" +
-	"\rcontributions\x18\a \x03(\v2\x13.iskra.ContributionR\rcontributions\"\xd1\x03\n" +
+	"\rcontributions\x18\a \x03(\v2\x13.iskra.ContributionR\rcontributions\x12\x14\n" +
+	"\x05moved\x18\b \x01(\bR\x05moved\"\xd1\x03\n" +
 	"\aMetrics\x12\x1b\n" +
 	"\trun_nanos\x18\x01 \x01(\x03R\brunNanos\x12\x1f\n" +
 	"\vinput_bytes\x18\x02 \x01(\x03R\n" +

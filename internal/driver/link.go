@@ -99,6 +99,9 @@ func (d *Driver) blockChanged(executor string, change *pb.BlockChange) {
 		d.scheduler.BlockDropped(b)
 		return
 	}
+	if change.GetMoved() {
+		return
+	}
 	if d.scheduler.BlockStored(b, change.GetDigest(), change.GetMemoryBytes() > 0) {
 		d.Graph.Accumulators.Record(change.GetContributions())
 	}

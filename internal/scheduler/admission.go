@@ -11,13 +11,10 @@ func (s *Scheduler) BlockStored(at Block, digest uint64, inMemory bool) bool {
 	}
 	b := s.blockOf(at.RDD, at.Partition)
 	b.inMemory = inMemory
-	makers := e.touching(b)
-	i := slices.IndexFunc(makers, func(t *task) bool { return t.stale != nil })
+	i := slices.IndexFunc(e.running, func(t *task) bool { return t.stale != nil && t.reaches(b) })
 	switch {
 	case i >= 0:
-		s.reject(b, e, makers[i].stale)
-	case len(makers) == 0 && e.fences > 0 && (!b.heldBy(e) || b.version.differs(digest)):
-		s.reject(b, e, nil)
+		s.reject(b, e, e.running[i].stale)
 	case b.version.differs(digest):
 		s.blockChanged(b, e, digest)
 	default:
@@ -59,8 +56,10 @@ func (s *Scheduler) accept(b *block, e *executor, digest uint64) {
 
 // reject has e drop what it has just cached, and stops the tasks there that may be using it.
 func (s *Scheduler) reject(b *block, e *executor, cause error) {
-	for _, t := range e.touching(b) {
-		s.spoil(t, cause)
+	for _, t := range e.running {
+		if t.reaches(b) {
+			s.spoil(t, cause)
+		}
 	}
 	for _, t := range b.copies {
 		if t.to == e { // one may overwrite the other

@@ -10,7 +10,7 @@ func notDeterministic(what string) error {
 }
 
 // Remedy ends the text of an error that a function which is not deterministic has caused.
-const Remedy = "make the function deterministic, or save the RDD and read it back"
+const Remedy = "checkpoint the RDD, or make the function deterministic"
 
 func alreadyUsed(cause error) error {
 	return fmt.Errorf("%w, and this action has already used the old output: %s", cause, Remedy)

@@ -72,7 +72,7 @@ func (v *value) merge(other value) {
 func (w *world) grow() {
 	mayBeFickle := !w.oneIn(4)
 	for id := range int64(2 + w.IntN(maxNodes-1)) {
-		n := &simNode{node: node{id: id, partitions: 1 + w.IntN(maxPartitions), cached: w.oneIn(3), replicas: w.IntN(4) / 3}}
+		n := &simNode{node: node{id: id, partitions: 1 + w.IntN(maxPartitions), cached: w.oneIn(3) || w.cramped && w.oneIn(2), replicas: w.IntN(4) / 3}}
 		n.fickle = mayBeFickle && w.oneIn(3)
 		for i := range min(id, 1+w.Int64N(2)) {
 			parent := w.nodes[max(w.Int64N(id), w.Int64N(id))]

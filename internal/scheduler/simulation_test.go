@@ -54,8 +54,9 @@ type world struct {
 	target   int
 	jobs     []*simJob // that have not ended
 	jobCount int64
-	faults   int // that are left to inject
-	actions  int // that are left to start
+	cramped  bool // most faults are evictions
+	faults   int  // that are left to inject
+	actions  int  // that are left to start
 }
 
 type simJob struct {
@@ -82,6 +83,9 @@ func newWorld(seed int, tally map[string]int) *world {
 		c.Dynamic = &scheduler.Dynamic{Max: 4, Backlog: 200 * time.Millisecond, Idle: 300 * time.Millisecond, CachedIdle: time.Minute}
 	}
 	w.Scheduler, w.config, w.faults, w.actions = scheduler.New(c), c, w.IntN(12), 1+w.IntN(6)
+	if w.cramped = w.oneIn(3); w.cramped {
+		w.faults *= 3
+	}
 	w.grow()
 	return w
 }
@@ -171,6 +175,8 @@ var errCancelled = errors.New("cancelled")
 
 func (w *world) fault(m *machine) {
 	switch kind := w.IntN(10); {
+	case w.cramped && !w.oneIn(4):
+		m.evict()
 	case kind < 3:
 		m.die()
 	case kind < 5:

@@ -16,6 +16,17 @@ func (t *task) touching(b *block) *touch {
 	return nil
 }
 
+// reaches reports whether t may come to b: it goes on behind a partition that has been evicted since its launch.
+func (t *task) reaches(b *block) (found bool) {
+	if found = t.touching(b) != nil; !found && len(t.touches) > 0 {
+		walk(t.stage.rdd, t.part.partition, func(at *stop) bool {
+			found = found || at.rdd.ID() == b.rdd.id && at.partition == b.partition
+			return !found
+		})
+	}
+	return found
+}
+
 // making reports whether t may be about to store b. A partition is reported just before it is stored,
 // so until t has ended, a peer might not find it, and a command to drop it might come too soon.
 func (t *task) making(b *block) bool {
