@@ -125,6 +125,9 @@ func (m *machine) obey(command any) {
 				t.killed, t.deaf = true, m.IntN(8)
 			}
 		}
+		if m.oneIn(20) { // it is stuck for good
+			m.tasks = slices.DeleteFunc(m.tasks, func(t *simTask) bool { return t.Task == c.Task })
+		}
 	case scheduler.Uncache:
 		delete(m.cache, cacheSlot(c.RDD, c.Partition))
 	case scheduler.Copy:
