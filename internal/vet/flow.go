@@ -12,7 +12,7 @@ type flow struct {
 	frames    []*frame
 	entries   []*frame
 	queue     []*frame
-	work      int
+	stepsLeft int
 }
 
 type objectKey struct {
@@ -73,8 +73,11 @@ func (f *frame) inTask() bool { return f.task.frame != nil }
 
 // follow runs own's init and main, and then whatever else of own drives a job and was not reached:
 // a library's functions, or those that a framework calls.
-func follow(own *program, programs []*program) *flow {
-	fl := &flow{functions: map[string]*function{bound.Name: bound}, methods: map[string]string{}, objects: map[objectKey]*object{}, byKey: map[frameKey]*frame{}}
+func follow(own *program, programs []*program, steps int) *flow {
+	fl := &flow{
+		functions: map[string]*function{bound.Name: bound}, methods: map[string]string{},
+		objects: map[objectKey]*object{}, byKey: map[frameKey]*frame{}, stepsLeft: steps,
+	}
 	for _, p := range programs {
 		for _, fn := range p.Functions {
 			fl.functions[fn.Name] = fn
@@ -136,10 +139,10 @@ func (fl *flow) wake(f *frame) {
 }
 
 func (fl *flow) settle() {
-	for len(fl.queue) > 0 && fl.work < maxWork {
+	for len(fl.queue) > 0 && fl.stepsLeft > 0 {
 		f := fl.queue[0]
 		f.queued, fl.queue = false, fl.queue[1:]
-		fl.work += len(f.Code)
+		fl.stepsLeft -= len(f.Code)
 		for i := range f.Code {
 			fl.step(site{f, i})
 		}
@@ -147,7 +150,7 @@ func (fl *flow) settle() {
 }
 
 func (fl *flow) add(f *frame, r register, parts ...part) {
-	fl.work += len(parts)
+	fl.stepsLeft -= len(parts)
 	for _, p := range parts {
 		if held := len(f.registers[r].items); r == 0 || held >= maxParts || held >= maxPointers && p.isMemory() {
 			continue
@@ -163,13 +166,13 @@ func (fl *flow) add(f *frame, r register, parts ...part) {
 
 func (fl *flow) load(f *frame, p pointer) []part {
 	p.readers.add(f)
-	fl.work += len(p.contents.items) / 16 // most are passed over quickly
+	fl.stepsLeft -= len(p.contents.items) / 16 // most are passed over quickly
 	return p.load()
 }
 
 func (fl *flow) store(to pointer, v *value) {
 	for i := 0; i < len(v.items) && len(to.contents.items) < maxParts; i++ {
-		fl.work++
+		fl.stepsLeft--
 		p := v.items[i]
 		if p.field = to.path + p.field; depth(p.field) <= maxDepth && to.contents.add(p) {
 			for _, reader := range to.readers.items {

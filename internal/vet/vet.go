@@ -14,11 +14,15 @@ import (
 )
 
 // Analyzer reports state that tasks and the driver appear to share, and do not.
-var Analyzer = &analysis.Analyzer{
-	Name:      "iskra",
-	Doc:       "report variables that an Iskra job's tasks and driver appear to share, and do not",
-	Run:       run,
-	FactTypes: []analysis.Fact{new(program)},
+var Analyzer = newAnalyzer(maxWork)
+
+func newAnalyzer(steps int) *analysis.Analyzer {
+	return &analysis.Analyzer{
+		Name:      "iskra",
+		Doc:       "report variables that an Iskra job's tasks and driver appear to share, and do not",
+		Run:       func(pass *analysis.Pass) (any, error) { run(pass, steps); return nil, nil },
+		FactTypes: []analysis.Fact{new(program)},
+	}
 }
 
 const (
@@ -31,10 +35,10 @@ const (
 	looseFiles = "command-line-arguments"
 )
 
-func run(pass *analysis.Pass) (any, error) {
+func run(pass *analysis.Pass, steps int) {
 	standard := (pass.Module == nil || pass.Module.Path == "") && pass.Pkg.Path() != looseFiles
 	if standard || pass.Pkg.Path() == rddPath {
-		return nil, nil
+		return
 	}
 	own := lower(pass)
 	pass.ExportPackageFact(own)
@@ -43,9 +47,9 @@ func run(pass *analysis.Pass) (any, error) {
 		programs = append(programs, fact.Fact.(*program))
 	}
 	if !slices.ContainsFunc(programs, func(p *program) bool { return p.UsesRDD }) {
-		return nil, nil
+		return
 	}
-	fl := follow(own, programs)
+	fl := follow(own, programs, steps)
 	for _, f := range findings(fl) {
 		pass.Report(analysis.Diagnostic{Pos: anchor(pass, f.places), Message: f.message})
 	}
@@ -53,7 +57,6 @@ func run(pass *analysis.Pass) (any, error) {
 		pass.Report(analysis.Diagnostic{Pos: pass.Files[0].Package, Category: warning,
 			Message: "warning: " + pass.Pkg.Path() + " reaches more code than vet follows, so only a part of it was checked"})
 	}
-	return nil, nil
 }
 
 // anchor returns the first of the places that lies in the package, or else the first of all.

@@ -1,4 +1,4 @@
-package vet_test
+package vet
 
 import (
 	"path/filepath"
@@ -6,17 +6,19 @@ import (
 	"testing"
 
 	"golang.org/x/tools/go/analysis/analysistest"
-
-	"github.com/iskra-engine/iskra/internal/vet"
 )
 
 // The cases use a stand-in for package rdd, since analysistest reads all dependencies from source.
 func TestAnalyzer(t *testing.T) {
-	analysistest.Run(t, analysistest.TestData(), vet.Analyzer, "./jobs/...")
+	analysistest.Run(t, analysistest.TestData(), Analyzer, "./jobs/...")
+}
+
+func TestAnUnfinishedCheckSaysSo(t *testing.T) {
+	analysistest.Run(t, analysistest.TestData(), newAnalyzer(1), "./unfinished")
 }
 
 func TestOurOwnJobsPass(t *testing.T) {
-	findings, err := vet.Check(t.Context(), "../..", "./examples/...", "./internal/bench/job")
+	findings, err := Check(t.Context(), "../..", "./examples/...", "./internal/bench/job")
 	if err != nil || len(findings) > 0 {
 		t.Fatal(findings, err)
 	}
@@ -26,11 +28,11 @@ func TestOurOwnJobsPass(t *testing.T) {
 func TestTheRealPackage(t *testing.T) {
 	for _, job := range []string{"captured", "globals"} {
 		file := filepath.Join(analysistest.TestData(), "jobs", job, "main.go")
-		want, err := vet.Check(t.Context(), analysistest.TestData(), "./jobs/"+job)
+		want, err := Check(t.Context(), analysistest.TestData(), "./jobs/"+job)
 		if err != nil || len(want) == 0 {
 			t.Fatal(want, err)
 		}
-		got, err := vet.Check(t.Context(), ".", file)
+		got, err := Check(t.Context(), ".", file)
 		if err != nil || len(got) != len(want) {
 			t.Fatalf("%s: %d findings, want %d: %v", job, len(got), len(want), err)
 		}
@@ -43,7 +45,7 @@ func TestTheRealPackage(t *testing.T) {
 }
 
 func TestAPackageThatDoesNotCompileIsAnError(t *testing.T) {
-	if _, err := vet.Check(t.Context(), analysistest.TestData(), "./broken"); err == nil || !strings.Contains(err.Error(), "undefined: missing") {
+	if _, err := Check(t.Context(), analysistest.TestData(), "./broken"); err == nil || !strings.Contains(err.Error(), "undefined: missing") {
 		t.Fatal(err)
 	}
 }
