@@ -18,9 +18,6 @@ import (
 const ExitCode = 52
 
 const (
-	// The heap holds little but user code's garbage, so Go's default would collect every 4 MiB.
-	gcPercent = 400
-
 	governInterval = 20 * time.Millisecond
 	// pageLead is the most pages that tasks are expected to touch between two looks.
 	pageLead = 128 << 20
@@ -37,10 +34,11 @@ const (
 // Govern changes process-wide settings, so only a process that Iskra owns may call it.
 // GOGC and GOMEMLIMIT in the environment win.
 func (m *Manager) Govern(ctx context.Context, log *zap.Logger) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 	g := governor{Manager: m, log: log, samples: []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}}
+	if os.Getenv("GOGC") == "" {
+		g.pacer = &pacer{most: min(maxNursery, m.regions.Memory/8)}
+		g.pacer.collected(0, seldom)
+	}
 	limitsHeap := os.Getenv("GOMEMLIMIT") == ""
 	tick := time.NewTicker(governInterval)
 	defer tick.Stop()
@@ -63,6 +61,7 @@ type governor struct {
 	*Manager
 	log     *zap.Logger
 	samples []metrics.Sample
+	pacer   *pacer // nil under GOGC
 
 	live       int64 // heap, at the last collection
 	cycle      uint64
@@ -93,7 +92,11 @@ func (g *governor) measure() {
 	if metrics.Read(g.samples); g.samples[1].Value.Uint64() == g.cycle {
 		return
 	}
+	gap := time.Since(g.measured)
 	g.live, g.cycle, g.measured = int64(g.samples[0].Value.Uint64()), g.samples[1].Value.Uint64(), time.Now()
+	if g.pacer != nil {
+		g.pacer.collected(g.live, gap)
+	}
 	user := max(g.live-g.engineHeap, 0)
 	g.engineHeap, g.overrun = held, user > g.regions.User
 	g.giveWay(user)

@@ -140,7 +140,7 @@ func (k *MapGroups[K, V, W]) Open(c *lineage.Call, sink lineage.Sink) func(*keye
 		unread = false
 		read(side, group, yield)
 	}
-	result := func(w W) { emit(out, Pair[K, W]{key, w}) }
+	result := func(w W) { emitFromUser(out, Pair[K, W]{key, w}) }
 	return func(g *keyed.Groups) {
 		if k.Arranger != nil {
 			var release func()

@@ -2,7 +2,7 @@ package memory_test
 
 import (
 	"fmt"
-	"reflect"
+	"os"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -114,8 +114,23 @@ func TestLeastRecentlyUsedIsEvicted(t *testing.T) {
 	for _, r := range []rdd.RDD[int64]{a, b, a, c, a, c, b} {
 		got = append(got, pass(t, r))
 	}
-	if want := []int64{1, 1, 0, 1, 0, 0, 1}; !reflect.DeepEqual(got, want) {
+	if want := []int64{1, 1, 0, 1, 0, 0, 1}; !slices.Equal(got, want) {
 		t.Errorf("the passes computed %v, want %v", got, want)
+	}
+}
+
+func TestTasksGoToTheirCachedPartitions(t *testing.T) {
+	app := on(t, smallCluster, rdd.Conf{"spark.locality.wait": "1m"})
+	var writers rdd.RDD[int]
+	eventually(t, func() error { // until both executors have started
+		writers = app.Range(0, 16, rdd.Partitions(16)).Map(func(int64) int { return os.Getpid() }).Cache()
+		if pids := must(writers.Collect(t.Context())); slices.Min(pids) == slices.Max(pids) {
+			return fmt.Errorf("only process %d runs tasks", pids[0])
+		}
+		return nil
+	})
+	if moved := must(writers.Filter(func(writer int) bool { return writer != os.Getpid() }).Count(t.Context())); moved > 0 {
+		t.Errorf("%d partitions were read on another executor", moved)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -181,6 +182,22 @@ func TestMapOutputSpills(t *testing.T) {
 		if got, spilled := sorted(on(t, master, tiny)); !slices.Equal(got, want) || spilled == 0 {
 			t.Errorf("%s: got %v after spilling %d bytes, want %v", master, got, spilled, want)
 		}
+	}
+}
+
+func TestSpilledRunsAreNotKeptOpen(t *testing.T) {
+	dir := t.TempDir()
+	open := func() int { return len(must(os.ReadDir("/dev/fd"))) }
+	// A working set of 3 MiB merges six runs at once, and this makes dozens.
+	sorted := on(t, "local[1]", small, rdd.Conf{"spark.local.dir": dir}).Range(0, 12_000).
+		MapToPair(func(i int64) (int64, [512]int64) { return -i, [512]int64{} }).RepartitionAndSortWithinPartitions(rdd.HashPartitioner(1))
+	before := open()
+	during := must(sorted.Keys().Map(func(int64) [2]int {
+		files, _ := diskUse(dir)
+		return [2]int{files, open()}
+	}).First(t.Context()))
+	if during[0] < 4 || during[1] > before+2 {
+		t.Errorf("with %d files spilled, the open files went from %d to %d", during[0], before, during[1])
 	}
 }
 

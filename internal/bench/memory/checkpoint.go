@@ -49,7 +49,7 @@ func checkpointing(ctx context.Context) error {
 					}
 					return peak
 				}, func(a, b int64) int64 { return max(a, b) }))
-				fmt.Printf("%10d %14.2f %14d %18d\n", i, elapsed.Seconds()*1000/reportEvery, disk/mib, peak/mib)
+				fmt.Printf("%10d %14.2f %14.1f %18d\n", i, elapsed.Seconds()*1000/reportEvery, float64(disk)/mib, peak/mib)
 				elapsed, disk = 0, 0
 			}
 		}
