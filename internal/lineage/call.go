@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"sync/atomic"
 
 	"github.com/iskra-engine/iskra/internal/block"
 	"github.com/iskra-engine/iskra/internal/codec"
@@ -18,8 +19,14 @@ type Call struct {
 	Step      *Step
 	Partition int
 
+	// ReadsLarge is set once [Call.ReadWhile] has passed on large records. A batch of snippets of
+	// them would keep far more memory alive than it weighs.
+	ReadsLarge atomic.Bool
+
 	contributions []*contribution
 }
+
+const largeRecord = 4 << 10
 
 // compute runs a step's operator. Every batch passes one gate, which checks for cancellation and
 // keeps track of whose code is running, so that operators need do neither.
@@ -90,7 +97,13 @@ func (c *Call) Read(input, partition int, sink Sink) {
 
 // ReadWhile is Read that stops the input as soon as more returns false.
 func (c *Call) ReadWhile(input, partition int, more func(codec.Batch) bool) {
-	c.While(more, func(sink Sink) { c.Read(input, partition, sink) })
+	t := c.Step.Inputs[input].Records.Type()
+	c.While(func(b codec.Batch) bool {
+		if !t.Flat() && t.Weigh(b) > largeRecord*int64(b.Len) {
+			c.ReadsLarge.Store(true)
+		}
+		return more(b)
+	}, func(sink Sink) { c.Read(input, partition, sink) })
 }
 
 // While passes what read pushes to more, and unwinds read as soon as that returns false.
