@@ -119,7 +119,11 @@ func (f *Filler) Finish(contributions []*pb.Contribution) error {
 	stored := change(run.OnDisk(), false)
 	stored.Contributions = contributions
 	report(stored) // before Put, so that it cannot follow the news of an eviction
-	f.cache.Store.Put(owner(rdd), int64(partition), run, func(dropped bool) { report(change(true, dropped)) })
+	f.cache.Store.Put(owner(rdd), int64(partition), run, func(dropped bool) {
+		evicted := change(true, dropped)
+		evicted.Moved = !dropped
+		report(evicted)
+	})
 	return nil
 }
 
