@@ -25,7 +25,7 @@ type form[T any] interface {
 
 const damaged = -1
 
-// flat is for integers. Half of them are negative.
+// flat is for integers. The least are negative.
 type flat[T int32 | int64] struct{}
 
 const flatOffset = 50

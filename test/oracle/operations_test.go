@@ -21,7 +21,7 @@ type operation struct {
 	allocates string
 }
 
-// mustAllocate gives the reason for each operation whose results are values on the heap.
+// mustAllocate gives the reason for each operation that is excused. Glom and the groups need not be: they share slices.
 var mustAllocate = map[string]string{
 	"Pipe":                     "each line is a string",
 	"TextFile":                 "each line is a string",
