@@ -79,7 +79,7 @@ func (d *Driver) submit(j *job, p Properties, flags *pb.Flags) {
 	d.jobs[j.id] = j
 	description := &scheduler.Job{
 		ID: j.id, RDD: j.Node, Partitions: j.Partitions, Repeatable: !j.HasEffects,
-		Name: j.Action.Origin.String(), Description: p.Description, Pool: p.Pool,
+		Name: j.Action.String(), Description: p.Description, Pool: p.Pool,
 	}
 	if j.Basis != nil {
 		description.Basis = j.Basis

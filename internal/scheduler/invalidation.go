@@ -130,9 +130,11 @@ func (s *Scheduler) forgetVersion(b *block, cause error) {
 	if !b.version.known {
 		return
 	}
-	for _, t := range inOrder(s.tasks) {
-		if x := t.touching(b); x != nil && (x.saw || slices.Contains(b.strays, t.executor) || b.comingTo(t.executor)) {
-			s.spoil(t, cause)
+	for _, e := range s.members {
+		for _, t := range e.running {
+			if x := t.touching(b); x != nil && (x.saw || slices.Contains(b.strays, e) || b.comingTo(e)) {
+				s.spoil(t, cause)
+			}
 		}
 	}
 	for _, t := range b.copies {
