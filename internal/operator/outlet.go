@@ -2,6 +2,7 @@ package operator
 
 import (
 	"errors"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/iskra-engine/iskra/internal/codec"
@@ -19,6 +20,9 @@ type outlet struct {
 	detach   bool
 	sink     lineage.Sink
 
+	readsLarge *atomic.Bool // if set, says when to start owning
+	own        bool         // strings are copied too, since a batch may span many large input records
+
 	busy, raced bool // see emitFromUser
 }
 
@@ -35,7 +39,7 @@ func outletOf(records codec.Records, detach bool, sink lineage.Sink) *outlet {
 
 func (o *outlet) restart(limit int) {
 	o.data, o.n, o.pause, o.limit = o.buffer.Resize(limit).Data, 0, limit, limit
-	if o.detach {
+	if o.own = o.readsLarge != nil && o.readsLarge.Load(); o.detach || o.own {
 		o.pause = 1
 	}
 }
@@ -71,7 +75,10 @@ func (o *outlet) attendForUser() {
 }
 
 func (o *outlet) attend() {
-	if o.detach {
+	if o.own {
+		o.copier.Own(o.typ, o.typ.Slice(codec.Batch{Data: o.data}, o.n-1, o.n))
+		o.pause++
+	} else if o.detach {
 		o.copier.Detach(o.typ, o.typ.At(codec.Batch{Data: o.data}, o.n-1))
 		o.pause++
 	}

@@ -58,6 +58,9 @@ func Input[T any](c *lineage.Call, input, partition int) iter.Seq[T] {
 // lendOutlet runs user code with an outlet that it may use from any one goroutine at a time.
 func lendOutlet(c *lineage.Call, sink lineage.Sink, user func(out *outlet) error) {
 	out := newOutlet(c, func(b codec.Batch) { c.Reenter(func() { sink(b) }) })
+	if !out.typ.Flat() {
+		out.readsLarge = &c.ReadsLarge
+	}
 	var err error
 	c.Lend(func() {
 		if err = user(out); err == nil {

@@ -105,17 +105,25 @@ func TestSnippetsDoNotKeepTheirLines(t *testing.T) {
 	const lines = 200
 	app := on(t, "local[1]", rdd.Conf{"spark.driver.memory": "128m"})
 	before, peak := liveHeap(), app.Counter("heap")
-	snippets := app.Range(0, lines, rdd.Partitions(1)).
+	long := app.Range(0, lines, rdd.Partitions(1)).
 		Map(func(i int64) string {
 			if i == lines-1 {
 				peak.Add(liveHeap())
 			}
 			return strconv.FormatInt(1e9+i/2, 10) + strings.Repeat(" ", mib)
-		}).
-		MapToPair(func(line string) (string, string) { return line[:10], line[:10] })
+		})
+	snippets := long.MapToPair(func(line string) (string, string) { return line[:10], line[:10] })
 	for name, kept := range map[string]func() rdd.PairRDD[string, string]{
 		"cached": func() rdd.PairRDD[string, string] {
 			return snippets.Filter(func(string, string) bool { return true }).Cache()
+		},
+		"emitted": func() rdd.PairRDD[string, string] {
+			return long.MapPartitionsToPair(func(_ *rdd.Task, in iter.Seq[string], emit func(string, string)) error {
+				for line := range in {
+					emit(line[:10], line[:10])
+				}
+				return nil
+			}).Cache()
 		},
 		"combined": func() rdd.PairRDD[string, string] {
 			return snippets.ReduceByKey(func(_, last string) string { return last })
