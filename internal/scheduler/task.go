@@ -16,6 +16,7 @@ type task struct {
 	attempt  *Attempt
 	part     *part
 	touches  []touch
+	touchOf  map[*block]int // indexes into those
 
 	started, stopped  time.Time // the second is when it was asked to
 	stopping, fencing bool

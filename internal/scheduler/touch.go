@@ -10,7 +10,7 @@ type touch struct {
 }
 
 func (t *task) touching(b *block) *touch {
-	if i := slices.IndexFunc(t.touches, func(x touch) bool { return x.block == b }); i >= 0 {
+	if i, ok := t.touchOf[b]; ok {
 		return &t.touches[i]
 	}
 	return nil
@@ -51,7 +51,7 @@ func (e *executor) touching(b *block) []*task {
 
 // trace notes the cached partitions that t will touch, and returns those that it must fetch.
 func (s *Scheduler) trace(t *task) (remote []Fetch) {
-	known := map[*block]bool{}
+	t.touchOf = map[*block]int{}
 	walk(t.stage.rdd, t.part.partition, func(at *stop) bool {
 		if !at.rdd.Cached() {
 			return true
@@ -60,11 +60,11 @@ func (s *Scheduler) trace(t *task) (remote []Fetch) {
 		if at.into != nil {
 			s.depend(&b.dependents, at.into.cell())
 		}
-		if known[b] {
+		if t.touching(b) != nil {
 			return false
 		}
 		held := len(b.holders) > 0
-		known[b], at.into, b.rdd.replicas = true, b, at.rdd.Replicas()
+		t.touchOf[b], at.into, b.rdd.replicas = len(t.touches), b, at.rdd.Replicas()
 		t.touches = append(t.touches, touch{block: b, saw: held})
 		if held && !b.heldBy(t.executor) {
 			remote = append(remote, Fetch{b.on(b.holders[len(b.holders)-1]), b.version.digest}) // the newest is the least likely to be leaving
