@@ -37,7 +37,7 @@ func owner(rdd int64) spool.Owner { return spool.Owner{Kind: pb.Stored_STORED_CA
 func (c *Cache) Read(rdd int64, partition int, records codec.Records, sink func(codec.Batch)) (found bool, err error) {
 	leases, err := c.Store.Get(owner(rdd), int64(partition))
 	if err != nil {
-		return false, nil //nolint:nilerr // a miss
+		return false, nil // a miss
 	}
 	defer leases[0].Release()
 	decoder, started := codec.NewReader(records), false

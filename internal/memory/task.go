@@ -183,7 +183,7 @@ type ExhaustedError struct {
 
 func (e *ExhaustedError) Error() string {
 	return fmt.Sprintf("out of execution memory: the task needs %s on top of the %s it holds, and all tasks share %s; "+
-		"raise %s or run fewer tasks at once", size(e.Need), size(e.Held), size(e.Limit), e.Setting)
+		"look for a very large record or group in this stage, raise %s, or run fewer tasks at once", size(e.Need), size(e.Held), size(e.Limit), e.Setting)
 }
 
 func size(bytes int64) string { return units.BytesSize(float64(bytes)) }

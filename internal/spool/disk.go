@@ -167,7 +167,7 @@ func (e Extent) Read(dir string, buffer *[]byte) (Blocks, error) {
 	if err != nil {
 		return Blocks{}, err
 	}
-	defer f.Close()
+	defer f.Close() //nolint:errcheck // it is only read
 	data := Sized(buffer, int(e.Size))
 	if _, err = f.ReadAt(data, e.Offset); errors.Is(err, io.EOF) {
 		err = fmt.Errorf("%s is cut short: %w", f.Name(), ErrCorrupt)

@@ -156,7 +156,7 @@ func TestDroppedShufflesAreRemoved(t *testing.T) {
 	most := 0
 	for range 200 {
 		must(shuffled().Count(t.Context()))
-		files, _ := diskUse(dir)
+		files := countFiles(dir)
 		most = max(most, files)
 	}
 	if most < 2 || most > 150 {
@@ -164,7 +164,7 @@ func TestDroppedShufflesAreRemoved(t *testing.T) {
 	}
 	eventually(t, atMostFiles(dir, 1))
 	before := computed.Value()
-	if files, _ := diskUse(dir); files != 1 || must(kept.Count(t.Context())) != 512 || computed.Value() != before {
+	if files := countFiles(dir); files != 1 || must(kept.Count(t.Context())) != 512 || computed.Value() != before {
 		t.Error("the shuffle that is still in use has not been kept")
 	}
 	if err := app.Close(); err != nil {

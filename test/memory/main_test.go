@@ -73,22 +73,20 @@ func eventually(t *testing.T, check func() error) {
 	}
 }
 
-// diskUse counts the files under dir, which may be changing.
-func diskUse(dir string) (files int, bytes int64) {
+// countFiles counts the files under dir, which may be changing.
+func countFiles(dir string) (files int) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				files, bytes = files+1, bytes+info.Size()
-			}
+			files++
 		}
 		return nil
 	})
-	return files, bytes
+	return files
 }
 
 func atMostFiles(dir string, most int) func() error {
 	return func() error {
-		if files, _ := diskUse(dir); files > most {
+		if files := countFiles(dir); files > most {
 			return fmt.Errorf("%s holds %d files, want at most %d", dir, files, most)
 		}
 		return nil

@@ -87,7 +87,7 @@ func TestWhereEachLevelKeepsWhatDoesNotFit(t *testing.T) {
 			r := bulk(app, 12, 3*mib).Persist(level)
 			pass(t, r)
 			again, used := pass(t, r), usage(t, app)
-			files, _ := diskUse(dir)
+			files := countFiles(dir)
 			if got := (places{used.Storage > 16*mib, used.OffHeap > 8*mib, files > 0, again > 0}); got != want || again > 6 || used.OffHeap > 16*mib {
 				t.Errorf("got %+v, want %+v; %d partitions were computed again, with %+v", got, want, again, used)
 			}

@@ -193,7 +193,7 @@ func TestSpilledRunsAreNotKeptOpen(t *testing.T) {
 		MapToPair(func(i int64) (int64, [512]int64) { return -i, [512]int64{} }).RepartitionAndSortWithinPartitions(rdd.HashPartitioner(1))
 	before := open()
 	during := must(sorted.Keys().Map(func(int64) [2]int {
-		files, _ := diskUse(dir)
+		files := countFiles(dir)
 		return [2]int{files, open()}
 	}).First(t.Context()))
 	if during[0] < 4 || during[1] > before+2 {
@@ -258,5 +258,19 @@ func sameCounts[K any](t *testing.T, pairs rdd.PairRDD[K, string], keys rdd.RDD[
 	rows, spilled := summarize(t, pairs.Join(rdd.AsPairs(keys), one).Map(func(K, rdd.Both[string, int]) uint64 { return 0 }))
 	if rows[0].Records != records || spilled == 0 {
 		t.Errorf("the join has %d rows after spilling %d bytes, want %d", rows[0].Records, spilled, records)
+	}
+}
+
+func TestManyTasksShareTheLeastMemory(t *testing.T) {
+	joined := func(app *rdd.App) []summary {
+		s, many := numbers(true), rdd.Partitions(16)
+		s.key = func(n int64) uint64 { return uint64(n) }
+		pairs := s.pairs(app).Repartition(16).Persist(rdd.MemoryAndDisk)
+		parts, _ := summarize(t, pairs.Join(pairs.ReduceByKey(rdd.Add, many), many).SortByKey(many).
+			Map(func(k uint64, b rdd.Both[uint64, uint64]) uint64 { return chain(chain(k, b.Left), b.Right) }))
+		return parts
+	}
+	if got, want := joined(on(t, "local[16]", small)), joined(on(t, "local[2]", ample)); !slices.Equal(got, want) {
+		t.Errorf("got %v, and with ample memory %v", got, want)
 	}
 }
