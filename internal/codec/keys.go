@@ -30,7 +30,8 @@ type Keys struct {
 	key, record *Type
 	form        keyForm
 	batch       Batch
-	canonical   []byte // generalKeys: every key's bytes
+	canonical   []byte   // generalKeys: every key's bytes
+	spelled     []string // fixedKeys and generalKeys: views of every key's bytes
 	ends        []int
 	named       []byte // scratch for hashByName
 }
@@ -73,9 +74,7 @@ func (k *Keys) Load(b Batch) (err error) {
 			prints[i] = Print{Hash: Mix(*(*uint64)(unsafe.Add(b.Data, uintptr(i)*stride)))}
 		}
 	case stringKeys:
-		for i := range prints {
-			prints[i] = printOf(*(*string)(unsafe.Add(b.Data, uintptr(i)*stride)))
-		}
+		printStrings(prints, b.Data, stride)
 	case generalKeys:
 		defer k.key.catch("encode key", &err)
 		k.canonical, k.ends = k.canonical[:0], append(k.ends[:0], 0)
@@ -89,9 +88,11 @@ func (k *Keys) Load(b Batch) (err error) {
 		}
 		fallthrough
 	case fixedKeys:
+		k.spelled = k.spelled[:0]
 		for i := range prints {
-			prints[i] = printOf(k.Bytes(i))
+			k.spelled = append(k.spelled, k.Bytes(i))
 		}
+		printStrings(prints, BatchOf(k.spelled).Data, unsafe.Sizeof(""))
 	}
 	return nil
 }
@@ -125,27 +126,40 @@ func Mix(x uint64) uint64 {
 	return x ^ x>>32
 }
 
-// printOf reads a short key as two masked words. Reading past its end, though never past its
-// page, saves a branch on the length that real text would mispredict half the time.
+const shortKey = 16 // keys have fewer bytes than this
+
+// printStrings sets the prints of the strings that lie stride bytes apart from data on.
+// It reads a short one as two masked words. Reading past its end, though never past its page,
+// saves a branch on the length that real text would mispredict half the time.
 //
 //go:norace
 //go:nocheckptr
+func printStrings(prints []Print, data unsafe.Pointer, stride uintptr) {
+	const pageSize = 4096
+	for i := range prints {
+		key := *(*string)(unsafe.Add(data, uintptr(i)*stride))
+		n, p := uint(len(key)), unsafe.Pointer(unsafe.StringData(key))
+		if n-1 >= shortKey-1 || uintptr(p)%pageSize > pageSize-shortKey {
+			prints[i] = printOf(key)
+			continue
+		}
+		words, mask := (*[2]uint64)(p), &shortMasks[n]
+		prints[i] = shortPrint(words[0]&mask[0], words[1]&mask[1]|uint64(n)<<56)
+	}
+}
+
 func printOf(key string) Print {
-	const shortKey, pageSize = 16, 4096
-	n, p := uint(len(key)), unsafe.Pointer(unsafe.StringData(key))
-	if n >= shortKey {
+	if len(key) >= shortKey {
 		return Print{xxh3.HashString(key), longKey}
 	}
 	var padded [2]uint64
-	if n == 0 || uintptr(p)%pageSize > pageSize-shortKey {
-		copy(bytesAt(unsafe.Pointer(&padded), shortKey), key)
-	} else {
-		padded = *(*[2]uint64)(p)
-	}
-	mask := &shortMasks[n]
-	tail := padded[1]&mask[1] | uint64(n)<<56
+	copy(bytesAt(unsafe.Pointer(&padded), shortKey), key)
+	return shortPrint(padded[0], padded[1]|uint64(len(key))<<56)
+}
+
+func shortPrint(head, tail uint64) Print {
 	hi, lo := bits.Mul64(tail^0xa0761d6478bd642f, 0xe7037ed1a0b428db)
-	return Print{Mix(padded[0]&mask[0] ^ hi ^ lo), tail}
+	return Print{Mix(head ^ hi ^ lo), tail}
 }
 
 // shortMasks[n] selects the first n bytes of two little-endian words.

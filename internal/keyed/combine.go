@@ -46,7 +46,9 @@ func (t *table) fold(keys *codec.Keys, b codec.Batch, fold func(codec.Batch, int
 	t.call.Check(keys.Load(b))
 	known, ids := t.index.len(), sized(&t.ids, b.Len)
 	t.index.assign(keys, ids)
-	fold(t.entries.Resize(t.index.len()), known, b, ids)
+	entries := t.entries.Resize(t.index.len())
+	touch(entries, t.entry.Size(), ids)
+	fold(entries, known, b, ids)
 	t.records += b.Len
 }
 
@@ -73,6 +75,9 @@ const (
 	firstTrial = 1 << 14
 	// minHitShare is the share of recent records that must have met their key for it to go on.
 	minHitShare = 0.04
+	// A table of cachedKeys starts afresh once it has reduced its input ampleReduction times:
+	// its common keys come straight back, and its rare ones only push them out of cache.
+	cachedKeys, ampleReduction = 1 << 17, 4
 	// firstRest is how many records bypass a table that was not reducing, before it is tried again.
 	firstRest = 1 << 20
 	// sparseBatch is the length below which a batch is likely to be snippets of much larger input.
@@ -159,7 +164,7 @@ func (m *mapCombiner) check() {
 		if hits < needed && keys >= stride {
 			m.resting, m.nextRest = m.nextRest, 4*m.nextRest
 		}
-		if full || m.resting > 0 {
+		if full || m.resting > 0 || keys >= cachedKeys && m.records >= ampleReduction*keys {
 			m.flush()
 		}
 	}

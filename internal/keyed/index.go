@@ -70,6 +70,7 @@ func (x *index) reserve(more int) {
 	}
 	size := bits.Len(uint(need - 1))
 	x.slots, x.shift = make([]uint32, 1<<size), uint(64-size)
+	clear(x.slots) // a fresh page that is read before it is written faults twice
 	mask := uint64(len(x.slots) - 1)
 	for id := 1; id < len(x.prints); id++ {
 		at := x.slotOf(x.prints[id].Hash)
@@ -89,6 +90,7 @@ func (x *index) assign(keys *codec.Keys, ids []uint32) {
 		ids[i] = slots[x.slotOf(prints[i].Hash)]
 	}
 	known := x.prints
+	touch(codec.BatchOf(known), unsafe.Sizeof(noKey), ids)
 	for i, p := range prints {
 		id := ids[i]
 		if known[id] != p {
@@ -97,6 +99,22 @@ func (x *index) assign(keys *codec.Keys, ids []uint32) {
 		}
 		ids[i] = id - 1
 	}
+}
+
+// cachedBytes is about the size of a table whose common keys stay in a core's own cache.
+const cachedBytes = 2 << 20
+
+// touch brings the records of b at ids into cache, if b is too large to be there. Nothing waits for
+// these loads, so their misses overlap, as those of a loop with branches and calls cannot.
+//
+//go:noinline
+func touch(b codec.Batch, size uintptr, ids []uint32) (sum byte) {
+	if uintptr(b.Len)*size > cachedBytes {
+		for _, id := range ids {
+			sum += *(*byte)(unsafe.Add(b.Data, uintptr(id+1)*size-1))
+		}
+	}
+	return sum
 }
 
 // find returns the slot that holds loaded key i, or the empty one where it belongs.
