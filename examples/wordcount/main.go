@@ -41,5 +41,5 @@ func run(ctx context.Context, app *rdd.App) error {
 }
 
 func words(line string) []string {
-	return strings.FieldsFunc(strings.ToLower(line), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Mark) })
+	return strings.FieldsFunc(strings.ToLower(line), func(r rune) bool { return r != '\'' && !unicode.In(r, unicode.Letter, unicode.Mark) })
 }

@@ -108,7 +108,7 @@ const cachedBytes = 2 << 20
 // these loads, so their misses overlap, as those of a loop with branches and calls cannot.
 //
 //go:noinline
-func touch(b codec.Batch, size uintptr, ids []uint32) (sum byte) {
+func touch(b codec.Batch, size uintptr, ids []uint32) (sum byte) { //nolint:unparam // the result is what keeps the loads
 	if uintptr(b.Len)*size > cachedBytes {
 		for _, id := range ids {
 			sum += *(*byte)(unsafe.Add(b.Data, uintptr(id+1)*size-1))
