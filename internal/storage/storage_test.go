@@ -95,6 +95,14 @@ func TestFiles(t *testing.T) {
 	}
 }
 
+func TestAGlobUnderADirectoryWithSpecialCharacters(t *testing.T) {
+	dir := tree(t, "run[1]/right.txt run1/wrong.txt")
+	files, err := storage.Files(t.Context(), store, dir+"/run[1]/*.txt")
+	if err != nil || len(files) != 1 || files[0].Path != dir+"/run[1]/right.txt" {
+		t.Errorf("got %v, %v", files, err)
+	}
+}
+
 func TestAFileThatChangesFailsItsReaders(t *testing.T) {
 	for name, change := range map[string]func(path string) error{
 		"truncated": func(path string) error { return os.Truncate(path, 1) },

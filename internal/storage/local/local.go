@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -63,11 +64,19 @@ func (s Store) List(ctx context.Context, dir string) ([]storage.Entry, error) {
 	return s.statAll(ctx, paths)
 }
 
-// Glob implements [storage.Store].
+// Glob implements [storage.Store]. Leading directories that exist as they are spelled are no part of
+// the pattern: a relative glob starts with the working directory, whatever characters that has.
 func (s Store) Glob(ctx context.Context, pattern string) ([]storage.Entry, error) {
-	paths, err := doublestar.FilepathGlob(pattern, doublestar.WithFailOnIOErrors())
+	base := filepath.Dir(pattern)
+	for info, err := os.Stat(base); base != "/" && (err != nil || !info.IsDir()); info, err = os.Stat(base) {
+		base = filepath.Dir(base)
+	}
+	paths, err := doublestar.Glob(os.DirFS(base), strings.TrimPrefix(pattern[len(base):], "/"), doublestar.WithFailOnIOErrors())
 	if err != nil {
 		return nil, fmt.Errorf("input %s: %w", pattern, err)
+	}
+	for i, path := range paths {
+		paths[i] = filepath.Join(base, path)
 	}
 	return s.statAll(ctx, paths)
 }
