@@ -157,10 +157,9 @@ func (g *grouper) load(s *side, b codec.Batch) int64 {
 	s.loaded.Append(b)
 	start := len(s.ids)
 	s.ids = slices.Grow(s.ids, b.Len)[:start+b.Len]
-	for lo := 0; lo < b.Len; lo += stride {
-		hi := min(lo+stride, b.Len)
-		g.call.Check(s.keys.Load(t.Slice(b, lo, hi)))
-		g.index.assign(s.keys, s.ids[start+lo:start+hi])
+	for lo, part := range strides(t, b) {
+		g.call.Check(s.keys.Load(part))
+		g.index.assign(s.keys, s.ids[start+lo:][:part.Len])
 	}
 	return t.Weigh(b) + int64(b.Len)*groupBytes(t)
 }

@@ -207,8 +207,8 @@ type reducer struct {
 func (r *reducer) reduce(next feed, hashes hashRange) {
 	var read int64
 	for all := next(); all.Len > 0; all = next() {
-		for lo := 0; lo < all.Len; lo += stride {
-			r.fold(r.keys, r.entry.Slice(all, lo, min(lo+stride, all.Len)), r.folder.Merge)
+		for _, b := range strides(r.entry, all) {
+			r.fold(r.keys, b, r.folder.Merge)
 		}
 		if r.measure() > r.call.WorkingSet && r.index.len() > 1 && hashes.lo < hashes.hi {
 			r.overflow(next, hashes)

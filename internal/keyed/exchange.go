@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"iter"
 	"math/bits"
 
 	"github.com/iskra-engine/iskra/internal/codec"
@@ -68,6 +69,17 @@ func (e *Exchange) fill(c *lineage.Call, input int, partitioner Partitioner) *sp
 // stride is how many records are hashed, looked up or scattered at a time, to stay in the first cache.
 const stride = 1024
 
+// strides yields b a stride at a time, with the index at which each starts.
+func strides(t *codec.Type, b codec.Batch) iter.Seq2[int, codec.Batch] {
+	return func(yield func(int, codec.Batch) bool) {
+		for lo := 0; lo < b.Len; lo += stride {
+			if !yield(lo, t.Slice(b, lo, min(lo+stride, b.Len))) {
+				return
+			}
+		}
+	}
+}
+
 type scatterer struct {
 	call        *lineage.Call
 	record      *codec.Type
@@ -80,8 +92,7 @@ type scatterer struct {
 }
 
 func (s *scatterer) scatter(all codec.Batch) {
-	for lo := 0; lo < all.Len; lo += stride {
-		b := s.record.Slice(all, lo, min(lo+stride, all.Len))
+	for _, b := range strides(s.record, all) {
 		if s.needsPrints {
 			s.call.Check(s.keys.Load(b))
 		}

@@ -30,12 +30,11 @@ func (op *BroadcastJoin) build(data []byte) (any, error) {
 		return nil, err
 	}
 	table.index.reserve(0)
-	for lo := 0; lo < rows.Len; lo += stride {
-		hi := min(lo+stride, rows.Len)
-		if err := keys.Load(t.Slice(rows, lo, hi)); err != nil {
+	for lo, part := range strides(t, rows) {
+		if err := keys.Load(part); err != nil {
 			return nil, err
 		}
-		table.index.assign(keys, s.ids[lo:hi])
+		table.index.assign(keys, s.ids[lo:][:part.Len])
 	}
 	numbers := make([]uint32, table.index.len())
 	for i := range numbers {

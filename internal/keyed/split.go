@@ -49,8 +49,7 @@ func (s *splitter) split(keys *codec.Keys, records codec.Records, first codec.Ba
 	writer := c.Spool(record, len(s.ranges))
 	defer writer.Discard()
 	scatter := func(all codec.Batch) {
-		for lo := 0; lo < all.Len; lo += stride {
-			b := record.Slice(all, lo, min(lo+stride, all.Len))
+		for _, b := range strides(record, all) {
 			c.Check(keys.Load(b))
 			c.Check(writer.Scatter(b, s.route(keys.Prints)))
 		}

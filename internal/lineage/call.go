@@ -99,7 +99,7 @@ func (c *Call) Read(input, partition int, sink Sink) {
 func (c *Call) ReadWhile(input, partition int, more func(codec.Batch) bool) {
 	t := c.Step.Inputs[input].Records.Type()
 	c.While(func(b codec.Batch) bool {
-		if !t.Flat() && t.Weigh(b) > largeRecord*int64(b.Len) {
+		if !t.Flat() && !c.ReadsLarge.Load() && t.Weigh(b) > largeRecord*int64(b.Len) {
 			c.ReadsLarge.Store(true)
 		}
 		return more(b)
