@@ -16,9 +16,10 @@ var ErrMalformed = errors.New("malformed data")
 
 // Decode overwrites every record of into from data, which must hold exactly that many.
 // The records do not refer to data; their strings share one copy of it.
-func (t *Type) Decode(into Batch, data []byte) (err error) {
+func (t *Type) Decode(into Batch, data []byte) error { return t.decode(into, decoder{data: data}) }
+
+func (t *Type) decode(into Batch, d decoder) (err error) {
 	defer t.catch("decode", &err)
-	d := decoder{data: data}
 	d.readRun(t, into.Data, into.Len)
 	if d.at != len(d.data) {
 		fail(ErrMalformed)
@@ -43,6 +44,12 @@ func (r *Reader) Read(data []byte, n int) (Batch, error) {
 	}
 	b := r.buffer.Resize(n)
 	return b, r.typ.Decode(b, data)
+}
+
+// Take is Read for data that will never change, and that strings may therefore point into.
+func (r *Reader) Take(data []byte, n int) (Batch, error) {
+	b := r.buffer.Resize(n)
+	return b, r.typ.decode(b, decoder{data: data, copied: true})
 }
 
 type decoder struct {
@@ -155,7 +162,7 @@ func (d *decoder) readPart(s *step, p unsafe.Pointer) {
 		}
 		*(*unsafe.Pointer)(p) = target
 	case mapStep:
-		d.readMap(s, at(s.rtype, p))
+		d.readMap(s, p)
 	case interfaceStep:
 		d.readInterface(at(s.rtype, p))
 	case timeStep:
@@ -170,20 +177,21 @@ func (d *decoder) readPart(s *step, p unsafe.Pointer) {
 	d.depth--
 }
 
-func (d *decoder) readMap(s *step, m reflect.Value) {
+func (d *decoder) readMap(s *step, p unsafe.Pointer) {
 	empty := s.key.size+s.elem.size == 0
 	n, isNil := d.length(empty)
 	if isNil {
-		m.SetZero()
+		*(*unsafe.Pointer)(p) = nil
 		return
 	}
 	if empty && n > 1 {
 		fail(ErrMalformed)
 	}
 	if s.common != nil {
-		s.common.read(d, m.Addr().UnsafePointer(), n)
+		s.common.read(d, p, n)
 		return
 	}
+	m := at(s.rtype, p)
 	m.Set(reflect.MakeMapWithSize(s.rtype, n))
 	key, value := reflect.New(s.key.rtype), reflect.New(s.elem.rtype)
 	for range n {

@@ -43,9 +43,19 @@ func (t *Type) catch(verb string, err *error) {
 
 // Encode appends the records of b to dst. Equal records give equal bytes. Only a process that runs
 // the same binary can decode them.
-func (t *Type) Encode(dst []byte, b Batch) (_ []byte, err error) {
+func (t *Type) Encode(dst []byte, b Batch) ([]byte, error) { return new(Encoder).Encode(dst, t, b) }
+
+// Encoder is for one goroutine that encodes a few records at a time. The zero value is ready.
+type Encoder struct {
+	// The keys of the last small map of each kind, in order.
+	stringKeys []string
+	wordKeys   []uint64
+}
+
+// Encode is [Type.Encode].
+func (e *Encoder) Encode(dst []byte, t *Type, b Batch) (_ []byte, err error) {
 	defer t.catch("encode", &err)
-	return encoder{}.appendRun(dst, t, b.Data, b.Len), nil
+	return encoder{last: e}.appendRun(dst, t, b.Data, b.Len), nil
 }
 
 // An encoder writes either a value's exact form, or its canonical form as a key: that cannot be
@@ -53,7 +63,8 @@ func (t *Type) Encode(dst []byte, b Batch) (_ []byte, err error) {
 type encoder struct {
 	form  form
 	depth int32
-	trail *trail // only far down in a value
+	last  *Encoder // in exactForm
+	trail *trail   // only far down in a value
 }
 
 type form uint8
@@ -91,7 +102,7 @@ func (t *trail) extend(v visit, depth int32) *trail {
 }
 
 func (e encoder) appendRun(dst []byte, t *Type, p unsafe.Pointer, n int) []byte {
-	if t.Flat() && e.form == exactForm || isRaw(t.keySteps, t.size) {
+	if t.Flat() && e.form == exactForm || t.rawKey {
 		start := len(dst)
 		dst = append(dst, bytesAt(p, uintptr(n)*t.size)...)
 		t.ClearPadding(dst[start:])
@@ -141,6 +152,9 @@ func (e encoder) appendPart(dst []byte, s *step, p unsafe.Pointer) []byte {
 		fail(errTooDeep)
 	}
 	switch s.kind {
+	case integerStep:
+		var packed [maxInteger]byte
+		return append(dst, packed[:putInteger(&packed, *(*int64)(p))]...)
 	case floatStep:
 		return binary.LittleEndian.AppendUint64(dst, canonicalFloat(p, s.size))
 	case arrayStep:
@@ -155,6 +169,9 @@ func (e encoder) appendPart(dst []byte, s *step, p unsafe.Pointer) []byte {
 		}
 		return append(dst, 0)
 	case mapStep:
+		if s.common != nil && e.form == exactForm {
+			return s.common.append(dst, p, e.last)
+		}
 		return e.follow(s.elem, *(*unsafe.Pointer)(p), -1).appendMap(dst, s, at(s.rtype, p))
 	case interfaceStep:
 		return e.appendInterface(dst, at(s.rtype, p).Elem())
@@ -201,9 +218,6 @@ func (e encoder) appendMap(dst []byte, s *step, m reflect.Value) []byte {
 	dst = e.appendLength(dst, m.Len(), m.IsNil())
 	if m.Len() == 0 {
 		return dst
-	}
-	if s.common != nil && e.form == exactForm {
-		return s.common.appendEntries(dst, m.Addr().UnsafePointer())
 	}
 	start := len(dst)
 	key, value := reflect.New(s.key.rtype), reflect.New(s.elem.rtype)

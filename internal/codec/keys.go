@@ -29,10 +29,11 @@ type Keys struct {
 
 	key, record *Type
 	form        keyForm
+	packs       bool
 	batch       Batch
-	canonical   []byte   // generalKeys: every key's bytes
-	spelled     []string // fixedKeys and generalKeys: views of every key's bytes
-	ends        []int
+	canonical   []byte   // generalKeys: the bytes of the keys that have been spelled
+	spelled     []string // fixedKeys and generalKeys: views of the keys' bytes, or empty for those not yet spelled
+	packed      []packedKey
 	named       []byte // scratch for hashByName
 }
 
@@ -52,12 +53,14 @@ func NewKeys(key, record *Type) *Keys {
 	switch kind := key.rtype.Kind(); {
 	case key.decimal != nil:
 		k.form = refusedKeys
-	case isRaw(key.keySteps, 8) && key.size == 8:
+	case key.rawKey && key.size == 8:
 		k.form = wordKeys
-	case isRaw(key.keySteps, key.size):
+	case key.rawKey && (key.size < shortKey || len(key.keySteps) == 1): // otherwise its integers may pack into a short key
 		k.form = fixedKeys
 	case !key.hooks && key.rtype != ipType && (kind == reflect.String || kind == reflect.Slice && key.rtype.Elem().Kind() == reflect.Uint8):
 		k.form = stringKeys
+	default:
+		k.packs = packs(key.plainKey)
 	}
 	return k
 }
@@ -70,37 +73,41 @@ func (k *Keys) Load(b Batch) (err error) {
 	case refusedKeys:
 		return k.key.CheckKey()
 	case wordKeys:
-		for i := range prints {
-			prints[i] = Print{Hash: Mix(*(*uint64)(unsafe.Add(b.Data, uintptr(i)*stride)))}
-		}
+		printWords(prints, b.Data, stride)
 	case stringKeys:
 		printStrings(prints, b.Data, stride)
-	case generalKeys:
+	case generalKeys, fixedKeys:
 		defer k.key.catch("encode key", &err)
-		k.canonical, k.ends = k.canonical[:0], append(k.ends[:0], 0)
-		for i := range prints {
-			k.canonical = encoder{form: canonicalForm}.appendValue(k.canonical, k.key, k.record.At(b, i))
-			k.ends = append(k.ends, len(k.canonical))
-		}
-		if k.key.dynamic {
-			k.hashByName()
-			break
-		}
-		fallthrough
-	case fixedKeys:
-		k.spelled = k.spelled[:0]
-		for i := range prints {
-			k.spelled = append(k.spelled, k.Bytes(i))
-		}
-		printStrings(prints, BatchOf(k.spelled).Data, unsafe.Sizeof(""))
+		k.printGeneral()
 	}
 	return nil
+}
+
+func (k *Keys) printGeneral() {
+	k.canonical, k.spelled = k.canonical[:0], slices.Grow(k.spelled[:0], len(k.Prints))[:len(k.Prints)]
+	clear(k.spelled)
+	switch {
+	case k.packs:
+		k.printPacked()
+	case k.key.dynamic:
+		k.hashByName()
+	default:
+		k.printSpelled()
+	}
+}
+
+func (k *Keys) printSpelled() {
+	for i := range k.Prints {
+		k.spelled[i] = k.Bytes(i)
+	}
+	printStrings(k.Prints, BatchOf(k.spelled).Data, unsafe.Sizeof(""))
 }
 
 // hashByName sets the prints of keys that hold interfaces. Names keep the hash free of the build,
 // and the prints are long because two types can have one name.
 func (k *Keys) hashByName() {
 	for i := range k.Prints {
+		k.Bytes(i) // now, while a failure can be reported
 		k.named = encoder{form: hashedForm}.appendValue(k.named[:0], k.key, k.record.At(k.batch, i))
 		k.Prints[i] = Print{xxh3.Hash(k.named), longKey}
 	}
@@ -112,8 +119,11 @@ func (k *Keys) Bytes(i int) string {
 	case stringKeys:
 		return *(*string)(k.record.At(k.batch, i))
 	case generalKeys:
-		b := k.canonical[k.ends[i]:k.ends[i+1]]
-		return unsafe.String(unsafe.SliceData(b), len(b))
+		if start := len(k.canonical); k.spelled[i] == "" {
+			k.canonical = encoder{form: canonicalForm}.appendValue(k.canonical, k.key, k.record.At(k.batch, i))
+			k.spelled[i] = unsafe.String(unsafe.SliceData(k.canonical[start:]), len(k.canonical)-start)
+		}
+		return k.spelled[i]
 	default:
 		return unsafe.String((*byte)(k.record.At(k.batch, i)), k.key.size)
 	}
@@ -124,6 +134,15 @@ func Mix(x uint64) uint64 {
 	x = (x ^ x>>32 ^ 0x2545f4914f6cdd1d) * 0xd6e8feb86659fd93
 	x = (x ^ x>>32) * 0xd6e8feb86659fd93
 	return x ^ x>>32
+}
+
+//go:noinline
+func printWords(prints []Print, data unsafe.Pointer, stride uintptr) {
+	at := uintptr(0)
+	for i := range prints {
+		prints[i] = Print{Hash: Mix(*(*uint64)(unsafe.Add(data, at)))}
+		at += stride
+	}
 }
 
 const shortKey = 16 // keys have fewer bytes than this
@@ -142,9 +161,17 @@ func printStrings(prints []Print, data unsafe.Pointer, stride uintptr) {
 			prints[i] = printOf(key)
 			continue
 		}
-		words, mask := (*[2]uint64)(p), &shortMasks[n]
-		prints[i] = shortPrint(words[0]&mask[0], words[1]&mask[1]|uint64(n)<<56)
+		prints[i] = shortPrint(masked(p, uintptr(n)))
 	}
+}
+
+// masked returns the first n of the shortKey bytes at p, with n in the last.
+//
+//go:norace
+//go:nocheckptr
+func masked(p unsafe.Pointer, n uintptr) (head, tail uint64) {
+	words, mask := (*[2]uint64)(p), &shortMasks[n%shortKey]
+	return words[0] & mask[0], words[1]&mask[1] | uint64(n)<<56
 }
 
 func printOf(key string) Print {

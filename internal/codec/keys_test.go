@@ -124,6 +124,71 @@ func TestAShortKeyIgnoresItsNeighbours(t *testing.T) {
 	}
 }
 
+func TestSmallIntegersMakeAKeyShort(t *testing.T) {
+	type visit struct {
+		user       string
+		hour, kind int64
+	}
+	var visits []visit
+	for bit := range 64 { // either side of every change of length
+		for _, n := range []int64{1<<bit - 1, 1 << bit, -1 << bit, -1<<bit - 1} {
+			visits = append(visits, visit{"", n, 0}, visit{"", 0, n}, visit{"user-12345", n, 1}, visit{"u", n, n})
+		}
+	}
+	keys, seen := keysOf(t, visits...), map[string]visit{}
+	for i, v := range visits {
+		if other, ok := seen[keys.Bytes(i)]; ok && other != v || keys.Prints[i] != printOf(keys.Bytes(i)) {
+			t.Fatalf("%v is spelled as %v, or its print is not that of its bytes", v, other)
+		}
+		seen[keys.Bytes(i)] = v
+	}
+	if keysOf(t, visit{"user-12345", 490_896, 1}).Prints[0].IsLong() || keysOf(t, struct{ from, to int }{1e12, -1e12}).Prints[0].IsLong() {
+		t.Error("a key of small integers is long")
+	}
+}
+
+// The top of each half of a hash chooses a bucket and a partition.
+func TestRegularKeysHashEvenly(t *testing.T) {
+	const n, cells = 1 << 15, 64
+	check := func(name string, keys *Keys) {
+		var buckets, partitions [cells]int
+		for _, p := range keys.Prints {
+			buckets[p.Hash>>58]++
+			partitions[uint32(p.Hash)>>26]++
+		}
+		if most := max(slices.Max(buckets[:]), slices.Max(partitions[:])); most > n/cells*5/4 {
+			t.Errorf("%s: a cell has %d keys, where %d is even", name, most, n/cells)
+		}
+	}
+	steps := []int{3, 10, 24, 60, 1000, 3600, 86_400, 1e6, 1e9, 1<<32 + 1}
+	for bit := range 49 {
+		steps = append(steps, 1<<bit)
+	}
+	for _, step := range steps {
+		numbers, floats, names := make([]int, n), make([]float64, n), make([]string, n)
+		for i := range n {
+			numbers[i], floats[i], names[i] = i*step, float64(i*step), fmt.Sprint("id", i*step)
+		}
+		check(fmt.Sprint("multiples of ", step), keysOf(t, numbers...))
+		check(fmt.Sprint("floats by ", step), keysOf(t, floats...))
+		check(fmt.Sprint("names by ", step), keysOf(t, names...))
+	}
+}
+
+func TestAMapIsEncodedAlikeWhateverCameBefore(t *testing.T) {
+	all := []map[string]int{{"a": 1, "b": 2}, {"b": 4, "a": 3}, {"a": 5, "c": 0}, nil, {}, {"c": 6}, {"a": 1, "b": 2}}
+	var alone []byte
+	typ := TypeFor[map[string]int]()
+	for i := range all {
+		var err error
+		alone, err = typ.Encode(alone, BatchOf(all[i:i+1]))
+		must(t, err)
+	}
+	if together, err := typ.Encode(nil, BatchOf(all)); err != nil || !slices.Equal(together, alone) {
+		t.Errorf("got %x and error %v, want %x", together, err, alone)
+	}
+}
+
 func hashOf[T any](t *testing.T, key T) uint64 { return keysOf(t, key).Prints[0].Hash }
 
 // dask/dask#1850. A change here changes which partition a key is in, and the order of every keyed result.
@@ -135,9 +200,9 @@ func TestGoldenHashes(t *testing.T) {
 		"empty string": {hashOf(t, ""), 0xd7b176ac8738d93f},
 		"short string": {hashOf(t, "iskra"), 0xcf10f2ccda10e52c},
 		"long string":  {hashOf(t, "a key of more than fifteen bytes"), 0xc5048538d311be76},
-		"struct":       {hashOf(t, nested{Name: "a", count: new(3)}), 0xe8b0ba6772ad3162},
-		"map":          {hashOf(t, map[string]int{"a": 1, "b": 2}), 0x5dcb73bf25b30069},
-		"interface":    {hashOf[any](t, padded{a: 1}), 0x3453a43ad86408d3},
+		"struct":       {hashOf(t, nested{Name: "a", count: new(3)}), 0xa16cfacd950f0519},
+		"map":          {hashOf(t, map[string]int{"a": 1, "b": 2}), 0x2543516076680e48},
+		"interface":    {hashOf[any](t, padded{a: 1}), 0x53cfe84c47f2744},
 		"time":         {hashOf(t, time.Unix(1_700_000_000, 5)), 0xea0257ac5aef6c56},
 		"address":      {hashOf(t, netip.MustParseAddr("192.0.2.1")), 0x6787d7e60f092a12},
 	} {

@@ -12,11 +12,13 @@ import (
 // A commonMap handles, without reflection, the map in the variable at m. A map does not record its type,
 // so it is laid out and hashed as any other whose keys are of the same kind and whose values have the same shape.
 type commonMap interface {
-	// appendEntries writes them in the order of their keys.
-	appendEntries(dst []byte, m unsafe.Pointer) []byte
+	// append writes the length, and the entries in the order of their keys.
+	append(dst []byte, m unsafe.Pointer, last *Encoder) []byte
 	read(d *decoder, m unsafe.Pointer, n int)
 	// clone replaces the map by a copy that shares its strings.
 	clone(m unsafe.Pointer)
+	// text returns the number of entries, and the bytes of their strings.
+	text(m unsafe.Pointer) (entries, bytes int)
 }
 
 // commonMapOf returns nil unless t's keys and values are strings or 8-byte numbers.
@@ -41,20 +43,46 @@ type scalar interface{ string | uint64 }
 
 type mapOf[K, V scalar] struct{}
 
-func (mapOf[K, V]) appendEntries(dst []byte, m unsafe.Pointer) []byte {
+// smallMap is the most keys that are remembered.
+const smallMap = 8
+
+// append first tries the keys of the last small map. Records' maps tend to have the same ones,
+// and looking them up costs less than ranging and sorting.
+func (mapOf[K, V]) append(dst []byte, p unsafe.Pointer, last *Encoder) []byte {
+	m, keys := *(*map[K]V)(p), keysIn[K](last)
+	dst = encoder{}.appendLength(dst, len(m), m == nil)
+	start, same := len(dst), len(m) == len(*keys)
+	for i := 0; same && i < len(m); i++ {
+		var value V
+		value, same = m[(*keys)[i]]
+		dst = appendScalar(appendScalar(dst, (*keys)[i]), value)
+	}
+	if same {
+		return dst
+	}
 	type entry struct {
 		key   K
 		value V
 	}
-	entries := slices.Grow(make([]entry, 0, 8), len(*(*map[K]V)(m)))
-	for key, value := range *(*map[K]V)(m) {
+	entries := slices.Grow(make([]entry, 0, smallMap), len(m))
+	for key, value := range m {
 		entries = append(entries, entry{key, value})
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.key, b.key) })
+	dst, *keys = dst[:start], (*keys)[:0]
 	for _, e := range entries {
-		dst = appendScalar(appendScalar(dst, e.key), e.value)
+		if dst = appendScalar(appendScalar(dst, e.key), e.value); len(m) <= smallMap {
+			*keys = append(*keys, e.key)
+		}
 	}
 	return dst
+}
+
+func keysIn[K scalar](e *Encoder) *[]K {
+	if unsafe.Sizeof(*new(K)) == 8 {
+		return (*[]K)(unsafe.Pointer(&e.wordKeys))
+	}
+	return (*[]K)(unsafe.Pointer(&e.stringKeys))
 }
 
 func (mapOf[K, V]) read(d *decoder, m unsafe.Pointer, n int) {
@@ -67,6 +95,21 @@ func (mapOf[K, V]) read(d *decoder, m unsafe.Pointer, n int) {
 }
 
 func (mapOf[K, V]) clone(m unsafe.Pointer) { *(*map[K]V)(m) = maps.Clone(*(*map[K]V)(m)) }
+
+func (mapOf[K, V]) text(p unsafe.Pointer) (entries, bytes int) {
+	m := *(*map[K]V)(p)
+	for key, value := range m {
+		bytes += textOf(key) + textOf(value)
+	}
+	return len(m), bytes
+}
+
+func textOf[T scalar](x T) int {
+	if unsafe.Sizeof(x) == 8 {
+		return 0
+	}
+	return len(*(*string)(unsafe.Pointer(&x)))
+}
 
 func appendScalar[T scalar](dst []byte, x T) []byte {
 	if unsafe.Sizeof(x) == 8 {

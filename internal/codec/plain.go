@@ -1,6 +1,10 @@
 package codec
 
-import "unsafe"
+import (
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+)
 
 // Most records hold only numbers, strings and slices of numbers. Such a plain type gets a list of
 // fields that one loop writes and one reads with hardly a call, in the same bytes as its steps would.
@@ -13,6 +17,7 @@ type plainKind uint8
 
 const (
 	wordField plainKind = iota
+	integerField
 	stringField
 	bytesField
 	sliceField
@@ -29,6 +34,8 @@ func plainFields(steps []step, form form) (fields []plainField) {
 			}
 		case s.kind == rawStep:
 			fields = append(fields, plainField{bytesField, s.offset, s.size})
+		case s.kind == integerStep:
+			fields = append(fields, plainField{integerField, s.offset, 8})
 		case s.kind == stringStep:
 			fields = append(fields, plainField{stringField, s.offset, 1})
 		case s.kind == sliceStep && form == exactForm && s.elem.Flat() && s.elem.padding == nil && s.elem.size > 0:
@@ -63,6 +70,10 @@ func putPlain(fields []plainField, p, to unsafe.Pointer, room uintptr) (n uintpt
 			n += 8
 			continue
 		}
+		if f.kind == integerField && n+maxInteger < room {
+			n += putInteger((*[maxInteger]byte)(unsafe.Add(to, n)), *(*int64)(from))
+			continue
+		}
 		size := f.size
 		if f.kind == stringField || f.kind == sliceField {
 			text := *(*string)(from) // a slice starts with the same two words
@@ -81,17 +92,41 @@ func putPlain(fields []plainField, p, to unsafe.Pointer, room uintptr) (n uintpt
 			*(*byte)(unsafe.Add(to, n)) = byte(length)
 			n++
 		}
-		switch {
-		case n+size+overrun >= room:
+		if n+size+overrun >= room {
 			return 0
-		case size-1 < overrun && uintptr(from)%pageSize <= pageSize-overrun:
-			*(*[overrun]byte)(unsafe.Add(to, n)) = *(*[overrun]byte)(from)
-		default:
-			copy(bytesAt(unsafe.Add(to, n), size), bytesAt(from, size))
 		}
+		putShort(unsafe.Add(to, n), from, size)
 		n += size
 	}
 	return n
+}
+
+// putShort copies size bytes, and may write up to overrun.
+//
+//go:norace
+//go:nocheckptr
+func putShort(to, from unsafe.Pointer, size uintptr) {
+	if size-1 < overrun && uintptr(from)%pageSize <= pageSize-overrun {
+		*(*[overrun]byte)(to) = *(*[overrun]byte)(from)
+	} else {
+		copy(unsafe.Slice((*byte)(to), size), unsafe.Slice((*byte)(from), size))
+	}
+}
+
+const maxInteger = 9
+
+// putInteger writes x in as few bytes as a varint, without a loop: the first byte's trailing zeros say how many follow.
+// That brings most keys of several fields within the length that a [Print] holds whole.
+func putInteger(to *[maxInteger]byte, x int64) (n uintptr) {
+	folded := uint64(x<<1 ^ x>>63)
+	if folded >= 1<<56 {
+		to[0] = 0
+		binary.LittleEndian.PutUint64(to[1:], folded)
+		return maxInteger
+	}
+	more := uintptr(bits.Len64(folded|1)-1) * 37 >> 8 // divided by 7
+	binary.LittleEndian.PutUint64(to[:], (folded<<1|1)<<(more&7))
+	return more + 1
 }
 
 // Room is a buffer that is being filled with encoded records. The zero Room is full.

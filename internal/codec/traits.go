@@ -15,6 +15,7 @@ import (
 // traits is what can be said of a type from everything that it reaches.
 type traits struct {
 	pointers    bool         // holds any
+	strings     bool         // reaches any
 	mutable     bool         // reaches a pointer, slice, map or interface that a holder can write through
 	hooks       bool         // reaches a type with an encoding of its own
 	open        bool         // reaches itself or an interface, so a value may hold a cycle
@@ -88,7 +89,7 @@ func (s *survey) visitParts(t reflect.Type, path string) {
 	case reflect.Array:
 		s.visit(t.Elem(), path+"[]")
 	case reflect.String:
-		s.pointers = true
+		s.pointers, s.strings = true, true
 	case reflect.Map:
 		s.visit(t.Key(), path+"[key]")
 		fallthrough

@@ -19,9 +19,10 @@ type Type struct {
 	traits
 
 	steps    []step // encode, decode and weigh
-	keySteps []step // canonical form: steps with the floats apart
+	keySteps []step // canonical form: steps with the floats and integers apart
 	refSteps []step // detach and own: every reference that can be followed
 	padding  []span // of a flat type
+	rawKey   bool   // values are equal as keys just when their bytes are
 
 	plain, plainKey []plainField // steps and keySteps again, where they are simple enough
 }
@@ -41,7 +42,8 @@ type span struct{ offset, size uintptr }
 type stepKind uint8
 
 const (
-	rawStep stepKind = iota // bytes that mean what they are
+	rawStep     stepKind = iota // bytes that mean what they are
+	integerStep                 // in keys only: eight bytes, of which most keys need few
 	floatStep
 	stringStep
 	sliceStep
@@ -90,6 +92,9 @@ func (t *Type) Size() uintptr { return t.size }
 // Flat reports whether values hold no pointers, and so are encoded as their own bytes.
 func (t *Type) Flat() bool { return !t.pointers }
 
+// HasStrings reports whether decoded values may point into a copy of their encoding.
+func (t *Type) HasStrings() bool { return t.strings }
+
 // Mutable reports whether a copy of a value shares memory that can be written.
 func (t *Type) Mutable() bool { return t.mutable }
 
@@ -126,6 +131,7 @@ func (c compiler) compile(rtype reflect.Type) *Type {
 	c[rtype] = t
 
 	t.keySteps = mergeRaw(c.flatten(nil, rtype, 0, forKeys))
+	t.rawKey = isRaw(t.keySteps, t.size)
 	for _, s := range c.flatten(nil, rtype, 0, forValues) {
 		if s.kind == floatStep || s.kind == arrayStep && s.elem.Flat() && s.elem.padding == nil {
 			s.kind = rawStep
@@ -183,10 +189,14 @@ func (c compiler) flatten(steps []step, rtype reflect.Type, offset uintptr, use 
 		return append(steps, step{kind: floatStep, span: span{offset, half}}, step{kind: floatStep, span: span{offset + half, half}})
 	case reflect.Float32, reflect.Float64:
 		s.kind = floatStep
+	case reflect.Int, reflect.Int64, reflect.Uint, reflect.Uint64:
+		if use == forKeys {
+			s.kind = integerStep
+		}
 	case reflect.String:
 		s.kind = stringStep
 	case reflect.Array:
-		if s.elem, s.count = c.compile(rtype.Elem()), rtype.Len(); !isRaw(s.elem.keySteps, s.elem.size) {
+		if s.elem, s.count = c.compile(rtype.Elem()), rtype.Len(); !s.elem.rawKey {
 			s.kind = arrayStep
 		}
 	case reflect.Slice:
@@ -205,9 +215,15 @@ func (c compiler) flatten(steps []step, rtype reflect.Type, offset uintptr, use 
 	return append(steps, s)
 }
 
-// isRaw reports whether steps amount to copying a whole value of the given size.
+// isRaw reports whether steps take every byte of a value of the given size as it is.
 func isRaw(steps []step, size uintptr) bool {
-	return len(steps) == 1 && steps[0].kind == rawStep && steps[0].size == size
+	for _, s := range steps {
+		if s.kind != rawStep && s.kind != integerStep {
+			return false
+		}
+		size -= s.size
+	}
+	return size == 0 && len(steps) > 0
 }
 
 func mergeRaw(steps []step) (merged []step) {

@@ -53,6 +53,11 @@ func (w *weigher) part(s *step, p unsafe.Pointer) int64 {
 			return w.run(s.elem, target, 1)
 		}
 	case mapStep:
+		if s.common != nil && (s.key.pointers || s.elem.pointers) && w.visits > 0 {
+			entries, text := s.common.text(p)
+			w.visits -= entries
+			return mapBytes(s.key, s.elem, entries) + int64(text)
+		}
 		return w.entries(at(s.rtype, p))
 	case interfaceStep:
 		if v := at(s.rtype, p).Elem(); v.IsValid() {
@@ -69,10 +74,14 @@ func (w *weigher) value(v reflect.Value) int64 {
 	return w.run(TypeOf(v.Type()), addressable(v).UnsafePointer(), 1)
 }
 
+func mapBytes(key, elem *Type, entries int) int64 {
+	return mapOverhead + int64(entries)*int64(key.size+elem.size)*3/2
+}
+
 // entries weighs every entry that holds pointers: a sample would follow Go's random order.
 func (w *weigher) entries(m reflect.Value) int64 {
 	key, elem := TypeOf(m.Type().Key()), TypeOf(m.Type().Elem())
-	total := mapOverhead + int64(m.Len())*int64(key.size+elem.size)*3/2
+	total := mapBytes(key, elem, m.Len())
 	if key.Flat() && elem.Flat() || w.visits <= 0 || m.Len() == 0 {
 		return total
 	}
