@@ -35,10 +35,40 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // sealBlock fills in the header of block, and returns the checksum that seeds the next.
 func sealBlock(block []byte, count, seed uint32) uint32 {
 	sum := crc32.Update(seed, castagnoli, block[headerSize:])
-	for i, word := range [...]uint32{uint32(len(block) - headerSize), count, seed, sum ^ count} {
+	header{uint32(len(block) - headerSize), count, seed, sum}.put(block)
+	return sum
+}
+
+type header struct{ size, count, seed, sum uint32 }
+
+func headerOf(block []byte) header {
+	word := func(i int) uint32 { return binary.LittleEndian.Uint32(block[4*i:]) }
+	return header{word(0), word(1), word(2), word(3) ^ word(1)}
+}
+
+func (h header) put(block []byte) {
+	for i, word := range [...]uint32{h.size, h.count, h.seed, h.sum ^ h.count} {
 		binary.LittleEndian.PutUint32(block[4*i:], word)
 	}
-	return sum
+}
+
+// then returns the header of one block with the records of h and of the next in its bucket.
+func (h header) then(next header) header {
+	return header{h.size + next.size, h.count + next.count, h.seed, next.sum}
+}
+
+// firstBlock returns the block that data starts with, and checks it unless it is trusted.
+func firstBlock(data []byte, trusted bool) (h header, records []byte, _ error) {
+	if len(data) < headerSize {
+		return h, nil, ErrCorrupt
+	}
+	if h = headerOf(data); int(h.size) > len(data)-headerSize {
+		return h, nil, ErrCorrupt
+	}
+	if records = data[headerSize:][:h.size]; !trusted && (h.count == 0 || crc32.Update(h.seed, castagnoli, records) != h.sum) {
+		return h, nil, ErrCorrupt
+	}
+	return h, records, nil
 }
 
 // Blocks is whole blocks, one after another.
@@ -46,23 +76,19 @@ type Blocks struct {
 	Data []byte
 	// Trusted blocks have never left this process's memory, and need no check.
 	Trusted bool
+	// Fresh says that Data will never be used for anything else, so strings may point into it.
+	Fresh bool
 }
 
 // Next removes the first block, and returns its records as a batch that lasts as long as
 // Data does and until r is next used.
 func (b *Blocks) Next(r *codec.Reader) (codec.Batch, error) {
-	if len(b.Data) < headerSize {
-		return codec.Batch{}, ErrCorrupt
+	h, records, err := firstBlock(b.Data, b.Trusted)
+	if err != nil {
+		return codec.Batch{}, err
 	}
-	word := func(i int) uint32 { return binary.LittleEndian.Uint32(b.Data[4*i:]) }
-	size, count := int(word(0)), word(1)
-	if size > len(b.Data)-headerSize {
-		return codec.Batch{}, ErrCorrupt
+	if b.Data = b.Data[headerSize+len(records):]; b.Fresh {
+		return r.Take(records, int(h.count))
 	}
-	records := b.Data[headerSize:][:size]
-	if !b.Trusted && (count == 0 || crc32.Update(word(2), castagnoli, records)^count != word(3)) {
-		return codec.Batch{}, ErrCorrupt
-	}
-	b.Data = b.Data[headerSize+size:]
-	return r.Read(records, int(count))
+	return r.Read(records, int(h.count))
 }

@@ -2,8 +2,6 @@ package spool
 
 import (
 	"bytes"
-	"encoding/binary"
-	"hash/crc32"
 	"unsafe"
 )
 
@@ -50,16 +48,12 @@ func (im *Importer) Add(bucket int, blocks Blocks) (err error) {
 // count checks each block now, since readers trust those in memory.
 func (im *Importer) count(data []byte) error {
 	for len(data) > 0 {
-		word := func(i int) uint32 { return binary.LittleEndian.Uint32(data[4*i:]) }
-		if len(data) < headerSize || int(word(0)) > len(data)-headerSize {
-			return ErrCorrupt
+		h, records, err := firstBlock(data, false)
+		if err != nil {
+			return err
 		}
-		end := headerSize + int(word(0))
-		if word(1) == 0 || crc32.Update(word(2), castagnoli, data[headerSize:end])^word(1) != word(3) {
-			return ErrCorrupt
-		}
-		im.run.Records += int64(word(1))
-		data = data[end:]
+		im.run.Records += int64(h.count)
+		data = data[headerSize+len(records):]
 	}
 	return nil
 }

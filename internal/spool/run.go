@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"sort"
@@ -30,6 +31,7 @@ type Run struct {
 	read    atomic.Int64 // bytes that cursors have taken from memory
 
 	volatile bool
+	strings  bool // the records hold some, which will point into what is read
 	indexed  bool // the manager counts the pieces
 
 	// Once the run is in a Store these change only during an eviction, which Pin waits for.
@@ -184,14 +186,41 @@ func (c *Cursor) ReadOrLocate(buffer *[]byte) (Blocks, Extent, error) {
 		extent.File = r.file
 		return Blocks{}, extent, nil
 	}
-	p := &r.pieces[c.next]
-	c.next++
-	data := Sized(buffer, int(p.size))
-	copy(data, p.bytes())
-	if r.read.Add(int64(p.size)) == r.Bytes {
+	return c.join(buffer), Extent{}, nil
+}
+
+// joinSize is the most that small blocks are joined to.
+const joinSize = 32 << 10
+
+// join copies a bucket's next blocks out of memory as one, since its first are small and each costs its reader a batch.
+func (c *Cursor) join(buffer *[]byte) Blocks {
+	r, first := c.run, &c.run.pieces[c.next]
+	var start [headerSize]byte
+	h, parts := headerOf(first.bytes()), append(make([][]byte, 0, 8), start[:], first.bytes()[headerSize:])
+	size := int(first.size)
+	for c.next++; c.next < c.end && r.pieces[c.next].bucket == first.bucket; c.next++ {
+		block := r.pieces[c.next].bytes()
+		longer := h.then(headerOf(block))
+		// An imported piece may hold several blocks.
+		if size != headerSize+int(h.size) || size+len(block) > joinSize || longer.count > maxBlockCount {
+			break
+		}
+		h, parts, size = longer, append(parts, block[headerSize:]), size+len(block)-headerSize
+	}
+	h.put(start[:])
+	blocks := Blocks{Trusted: true, Fresh: r.strings}
+	if blocks.Fresh {
+		blocks.Data = bytes.Join(parts, nil)
+	} else {
+		blocks.Data = Sized(buffer, size)[:0]
+		for _, part := range parts {
+			blocks.Data = append(blocks.Data, part...)
+		}
+	}
+	if r.read.Add(int64(size+headerSize*(len(parts)-2))) == r.Bytes {
 		r.holding.Spend()
 	}
-	return Blocks{data, true}, Extent{}, nil
+	return blocks
 }
 
 // Scan passes all of a stored run's blocks to use, which may keep them until it returns.
@@ -206,7 +235,7 @@ func (r *Run) Scan(use func(Blocks) error) error {
 		var blocks Blocks
 		var err error
 		if anchored && !r.onDisk {
-			blocks = Blocks{r.pieces[c.next].bytes(), true}
+			blocks = Blocks{Data: r.pieces[c.next].bytes(), Trusted: true}
 			c.next++
 		} else if blocks, err = c.Read(&buffer); err != nil {
 			return err

@@ -64,6 +64,13 @@ func (s *Store) Put(owner Owner, index int64, run *Run, evicted func(dropped boo
 	}
 }
 
+// Has reports whether a run is stored.
+func (s *Store) Has(owner Owner, index int64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.runs[owner][index] != nil
+}
+
 // Get leases the runs at the given indexes: all of them, or none and ErrGone.
 func (s *Store) Get(owner Owner, indexes ...int64) ([]*Lease, error) {
 	leases := make([]*Lease, len(indexes))

@@ -14,11 +14,12 @@ import (
 )
 
 const (
-	minBlock      = 256
-	maxBlock      = 64 << 10
-	openBytes     = 8 << 20 // about the most that all open blocks together take
-	maxBlockCount = 1 << 16 // of records that encode to nothing
-	compactBelow  = memory.PageSize / 2
+	minBlock          = 256
+	maxBlock          = 64 << 10
+	openBytes         = 8 << 20 // about the most that all open blocks together take
+	maxBlockCount     = 1 << 16 // of records that encode to nothing
+	prefetchedStreams = 16      // about how many blocks a processor sees being filled, and fetches by itself
+	compactBelow      = memory.PageSize / 2
 )
 
 // ErrNoRoom says that a volatile writer has been refused memory.
@@ -51,6 +52,7 @@ type Writer struct {
 	blockSize int
 	abandoned bool // a volatile writer has given its memory back
 
+	encoder codec.Encoder
 	encoded []byte
 	same    []uint32 // one bucket, for each record of an Append
 }
@@ -65,7 +67,7 @@ type bucket struct {
 func NewWriter(t *codec.Type, buckets int, space Space) *Writer {
 	w := &Writer{typ: t, space: space, open: make([]codec.Room, buckets), buckets: make([]bucket, buckets)}
 	w.blockSize = min(max(openBytes/buckets, 4*minBlock), maxBlock) &^ 7
-	w.run = &Run{disk: space.Disk, volatile: space.Volatile, holding: space.Storage}
+	w.run = &Run{disk: space.Disk, volatile: space.Volatile, strings: t.HasStrings(), holding: space.Storage}
 	if space.Storage == nil {
 		w.run.holding = space.Task.Hold(nil)
 	}
@@ -140,7 +142,7 @@ func (w *Writer) scatterEncoded(b codec.Batch, buckets []uint32) (err error) {
 				break
 			}
 		}
-		if w.encoded, err = w.typ.Encode(w.encoded[:0], w.typ.Slice(b, i, i+1)); err != nil {
+		if w.encoded, err = w.encoder.Encode(w.encoded[:0], w.typ, w.typ.Slice(b, i, i+1)); err != nil {
 			return err
 		}
 		to := buckets[i]
@@ -174,10 +176,13 @@ func (w *Writer) nextBlock(to uint32, need int) error {
 	w.seal(to)
 	b := &w.buckets[to]
 	size := min(max(b.nextSize, minBlock), w.blockSize)
-	b.nextSize = 2 * size
+	b.nextSize = 4 * size
 	block, err := w.allocate(max(size, (headerSize+need+7)&^7))
 	if err != nil {
 		return err
+	}
+	if !w.flat() && len(w.open) > prefetchedStreams {
+		clear(block) // which brings it into cache faster than records that arrive one at a time would
 	}
 	w.open[to] = codec.Room{Data: unsafe.Pointer(&block[0]), Used: headerSize, Size: uint32(len(block))}
 	return nil
@@ -273,7 +278,7 @@ func (w *Writer) spill() error {
 	}
 	w.run.holding.Shrink(0)
 	for to := range w.buckets {
-		w.buckets[to].nextSize /= 4
+		w.buckets[to].nextSize /= 16
 	}
 	for i := 0; i < len(pieces); {
 		extent, next := coalesce(pieces, i)
