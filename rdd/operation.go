@@ -99,7 +99,7 @@ func (o *operation) narrow(records codec.Records, op lineage.Operator) *lineage.
 func narrowLayout(parent *lineage.Node, op lineage.Operator, keepPartitioner bool) lineage.Layout {
 	l := lineage.Layout{Partitions: parent.NumPartitions(), Operator: op, Dependencies: []scheduler.Dependency{lineage.Narrow(parent)}}
 	if keepPartitioner {
-		l.Partitioner = parent.Layout().Partitioner
+		l.Partitioner, l.ByHash = parent.Layout().Partitioner, parent.Layout().ByHash && lineage.IsRecordwise(op)
 	}
 	return l
 }

@@ -144,7 +144,8 @@ func (o *operation) byKey(k keying, records codec.Records, build func([]*keyed.E
 		p := k.choose(n.Graph, given, inputs)
 		l := lineage.Layout{Partitions: p.NumPartitions()}
 		if !k.wholeRecords {
-			l.Partitioner = p
+			// A function that is given a key with a slice or a pointer could change it.
+			l.Partitioner, l.ByHash = p, !k.ordered && !k.key.Type().Mutable()
 		}
 		var exchanges []*keyed.Exchange
 		for i, input := range inputs {

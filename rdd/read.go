@@ -95,6 +95,7 @@ func (o *operation) files(path string, records codec.Records, decoding format.De
 			op.Roots, err = op.Store.Roots(ctx, path)
 			return lineage.Layout{Operator: &op}, err
 		}
+		op.Places = cutting.SkimPlaces(decoding, files)
 		hosts, err := locate(ctx, &op)
 		return lineage.Layout{Partitions: len(op.Partitions), Operator: &op, Hosts: hosts}, err
 	})

@@ -32,6 +32,9 @@ type Cache struct {
 
 func owner(rdd int64) spool.Owner { return spool.Owner{Kind: pb.Stored_STORED_CACHE, ID: rdd} }
 
+// Has reports whether this executor has stored a partition.
+func (c *Cache) Has(rdd int64, partition int) bool { return c.Store.Has(owner(rdd), int64(partition)) }
+
 // Read passes a cached partition to sink, and reports whether this executor has it.
 // If it fails, sink may have had some of the records.
 func (c *Cache) Read(rdd int64, partition int, records codec.Records, sink func(codec.Batch)) (found bool, err error) {

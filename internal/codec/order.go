@@ -13,7 +13,7 @@ import (
 )
 
 // Order appends a form of the value at p whose bytes compare as the values do in natural order.
-// No form is a prefix of another, so forms can be joined, and inverting every bit reverses the order.
+// No form is a prefix of another, so forms can be joined.
 //
 // Numbers, strings, booleans and times have their usual order, with NaN above every number.
 // Slices, arrays and structs compare element by element, and a nil pointer comes first.
@@ -134,16 +134,11 @@ func appendOrderedBigInt(dst []byte, p unsafe.Pointer) []byte {
 	magnitude := n.Bytes()
 	dst = binary.BigEndian.AppendUint64(dst, uint64(n.Sign()*len(magnitude))^signBit)
 	if n.Sign() < 0 {
-		Invert(magnitude)
+		for i := range magnitude {
+			magnitude[i] = ^magnitude[i]
+		}
 	}
 	return append(dst, magnitude...)
-}
-
-// Invert reverses the order of a form.
-func Invert(form []byte) {
-	for i := range form {
-		form[i] = ^form[i]
-	}
 }
 
 func structOrder(t reflect.Type, path string, enclosing map[reflect.Type]bool) (Order, error) {

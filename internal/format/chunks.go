@@ -13,6 +13,8 @@ const (
 
 	// chunkSize is how much text is read at a time, and so how much a short line can keep alive.
 	chunkSize = 32 << 10
+	// lastLine is how far past a short split's end its first read goes.
+	lastLine = 1 << 10
 	// minChunk is enough to tell a file's encoding by.
 	minChunk = 8
 
@@ -104,7 +106,7 @@ func (t *Task) text(s Split, charset Charset, from int64, use func(*Chunks) erro
 		decoder := charset.decoder()
 		c := NewChunks(decoder.wrap(r), from, unbounded, chunkSize)
 		if c.textDecoder = decoder; decoder.stream == nil && compressionOf(s.File.Path) == nil {
-			c.End, c.size = s.End, s.File.Size
+			c.End, c.size, c.chunk = s.End, s.File.Size, int(min(chunkSize, max(s.End-from, 0)+lastLine))
 		}
 		return use(c)
 	})

@@ -120,6 +120,9 @@ type TextLines struct {
 	Origins bool
 }
 
+// Lined implements [Lined].
+func (TextLines) Lined() {}
+
 // NewReader implements [Decoding].
 func (d TextLines) NewReader(t *Task) (Reader, error) { return &lineReader{TextLines: d, task: t}, nil }
 

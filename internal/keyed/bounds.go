@@ -13,13 +13,17 @@ const (
 	samplesPerPartition = 60
 	samplesPerBucket    = 16
 	maxSamples          = 1 << 20
+	// A skim must read so many places that sorted input, of which each shows only one narrow range, is still cut evenly.
+	placesPerPartition, minPlaces = 32, 128
 )
 
 // SampleRange runs a job over parent, whose records start with their keys, and returns a
 // partitioner into at most n ranges of about equal size.
 func SampleRange(ctx context.Context, origin lineage.Origin, parent *lineage.Node, ordering Ordering, n int) (*Range, error) {
 	r := &Range{Ordering: ordering, Buckets: BucketsFor(n)}
-	samples, err := sampleKeys(ctx, origin, parent, ordering.Key, min(n*max(samplesPerPartition, r.Buckets*samplesPerBucket), maxSamples))
+	samples, err := sampleKeys(ctx, origin, parent, reservoir{
+		key: ordering.Key, size: min(n*max(samplesPerPartition, r.Buckets*samplesPerBucket), maxSamples), places: max(n*placesPerPartition, minPlaces),
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -80,14 +84,15 @@ func (r *Range) choose(s *batchSorter, keys codec.Batch, weights []float64, n in
 
 // A sample is some of one partition's keys, encoded.
 type sample struct {
-	Count int64
-	Keys  [][]byte
+	Count   int64
+	Keys    [][]byte
+	Skimmed bool
 }
 
-// sampleKeys takes about size keys. Partitions that turn out to hold far more than their share are sampled again.
-func sampleKeys(ctx context.Context, origin lineage.Origin, parent *lineage.Node, key codec.Records, size int) ([]sample, error) {
+// sampleKeys takes about all.size keys. Partitions that turn out to hold far more than their share are sampled again.
+func sampleKeys(ctx context.Context, origin lineage.Origin, parent *lineage.Node, all reservoir) ([]sample, error) {
 	take := func(partitions []int, each int) ([]sample, error) {
-		action := &lineage.Step{ID: parent.Graph.NextID(), Origin: origin, Operator: &reservoir{key, each}, Records: codec.RecordsOf[sample]()}
+		action := &lineage.Step{ID: parent.Graph.NextID(), Origin: origin, Operator: &reservoir{all.key, each, all.places}, Records: codec.RecordsOf[sample]()}
 		results, err := parent.Graph.Driver.Run(ctx, &lineage.Job{Node: parent, Partitions: partitions, Action: action})
 		if err != nil {
 			return nil, err
@@ -95,7 +100,7 @@ func sampleKeys(ctx context.Context, origin lineage.Origin, parent *lineage.Node
 		return lineage.Decode[sample](results...)
 	}
 	n := parent.NumPartitions()
-	each := size/max(n, 1) + 1
+	each := all.size/max(n, 1) + 1
 	samples, err := take(lineage.AllPartitions(n), each)
 	if err != nil {
 		return nil, err
@@ -103,6 +108,10 @@ func sampleKeys(ctx context.Context, origin lineage.Origin, parent *lineage.Node
 	var total int64
 	for _, s := range samples {
 		total += s.Count
+	}
+	if n > 0 && samples[0].Skimmed && total < int64(all.size) { // as after a selective filter
+		all.places = math.MaxInt
+		return sampleKeys(ctx, origin, parent, all)
 	}
 	var heavy []int
 	for i, s := range samples {
@@ -113,7 +122,7 @@ func sampleKeys(ctx context.Context, origin lineage.Origin, parent *lineage.Node
 	if heavy == nil {
 		return samples, nil
 	}
-	again, err := take(heavy, size/len(heavy)+1)
+	again, err := take(heavy, all.size/len(heavy)+1)
 	for i, s := range again {
 		samples[heavy[i]] = s
 	}
@@ -122,15 +131,17 @@ func sampleKeys(ctx context.Context, origin lineage.Origin, parent *lineage.Node
 
 // reservoir is the action that samples a partition's keys.
 type reservoir struct {
-	key  codec.Records
-	size int
+	key    codec.Records
+	size   int
+	places int // the fewest that make a skim good enough
 }
 
 // Compute jumps from one chosen record to the next (Li's algorithm L), so it costs little more than the scan.
 func (r *reservoir) Compute(c *lineage.Call, sink lineage.Sink) {
 	key, record := r.key.Type(), c.Step.Inputs[0].Records.Type()
 	random := rand.New(rand.NewPCG(uint64(c.Partition), 0))
-	var s sample
+	c.Skim(r.places)
+	s := sample{Skimmed: c.Skimming}
 	next, threshold := int64(0), 1.0
 	c.Read(0, c.Partition, func(b codec.Batch) {
 		for ; next < s.Count+int64(b.Len); next++ {

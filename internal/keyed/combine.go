@@ -70,128 +70,25 @@ func (t *table) reset() {
 	t.records, t.nextWeigh = 0, 0
 }
 
-const (
-	// firstTrial is the number of keys at which a map-side table must first show that it is reducing.
-	firstTrial = 1 << 14
-	// minHitShare is the share of recent records that must have met their key for it to go on.
-	minHitShare = 0.04
-	// A table of cachedKeys starts afresh once it has reduced its input ampleReduction times:
-	// its common keys come straight back, and its rare ones only push them out of cache.
-	cachedKeys, ampleReduction = 1 << 17, 4
-	// firstRest is how many records bypass a table that was not reducing, before it is tried again.
-	firstRest = 1 << 20
-	// sparseBatch is the length below which a batch is likely to be snippets of much larger input.
-	// Its weight then says nothing of what a value that takes on one of its strings keeps alive.
-	sparseBatch = 16
-)
-
-// A mapCombiner combines a task's input before it is scattered. It flushes when it fills the working
-// set, and steps aside while keys hardly repeat. Every decision falls at a fixed count of records,
-// so the output depends neither on how the input was batched nor on how much memory was free.
-type mapCombiner struct {
-	*table
-	folder Folder
-	input  *codec.Type
-	keys   *codec.Keys
-	copier codec.Copier
-	owned  codec.Vector
-	out    lineage.Sink
-
-	untilCheck            int
-	trial                 int // keys at the next trial
-	trialKeys, trialStart int // keys and records at the last
-	resting, nextRest     int
-	borrowed              int64 // bytes of input that entries' strings may be keeping alive
-}
-
-func combineInput(c *lineage.Call, input int, e *Exchange, out lineage.Sink) {
-	record := c.Step.Inputs[input].Records.Type()
-	m := &mapCombiner{
-		table: newTable(c, e.records), folder: e.Combiner.Open(c), input: record, keys: codec.NewKeys(e.Key.Type(), record),
-		owned: c.Step.Inputs[input].Records.NewVector(), out: out, untilCheck: 1, trial: firstTrial, nextRest: firstRest,
-	}
-	defer m.charge.release()
-	c.Read(input, c.Partition, m.add)
-	m.flush()
-}
-
-func (m *mapCombiner) add(b codec.Batch) {
-	for b.Len > 0 {
-		var n int
-		if m.resting > 0 {
-			n = min(b.Len, m.resting)
-			m.folder.Start(m.input.Slice(b, 0, n), m.out)
-			m.resting -= n
-		} else {
-			n = min(b.Len, m.untilCheck)
-			m.combine(m.input.Slice(b, 0, n))
-			if m.untilCheck -= n; m.untilCheck == 0 {
-				m.check()
-			}
-		}
-		b = m.input.Slice(b, n, b.Len)
-	}
-}
-
-func (m *mapCombiner) combine(b codec.Batch) {
-	if b.Len < sparseBatch && !m.input.Flat() {
-		m.owned.Clear()
-		m.owned.Append(b)
-		b = m.owned.Batch()
-		m.copier.Own(m.input, b)
-	}
-	known := m.index.len()
-	m.fold(m.keys, b, m.folder.Add)
-	entries := m.entries.Batch()
-	m.copier.Own(m.entry, m.entry.Slice(entries, known, entries.Len))
-	if m.entry.Flat() {
-		return
-	}
-	// Values may have taken on strings of later records too. Copying them all costs no more than reading that much did.
-	if m.borrowed += m.input.Weigh(b) - int64(b.Len)*int64(m.input.Size()); m.borrowed > 2*m.call.WorkingSet {
-		m.copier.Own(m.entry, entries)
-		m.borrowed = 0
-	}
-}
-
-func (m *mapCombiner) check() {
-	full, keys := m.measure() >= m.call.WorkingSet, m.index.len()
-	if full || keys >= m.trial {
-		// A larger table costs more for each record, so it must earn more.
-		needed := min(minHitShare*float64(keys)/firstTrial, 0.25)
-		hits := 1 - float64(keys-m.trialKeys)/float64(m.records-m.trialStart)
-		m.trial, m.trialKeys, m.trialStart = 2*keys, keys, m.records
-		if hits < needed && keys >= stride {
-			m.resting, m.nextRest = m.nextRest, 4*m.nextRest
-		}
-		if full || m.resting > 0 || keys >= cachedKeys && m.records >= ampleReduction*keys {
-			m.flush()
-		}
-	}
-	m.untilCheck = int(max(1, min(int64(m.records), stride, m.call.WorkingSet/8/max(m.average, 1))))
-}
-
-func (m *mapCombiner) flush() {
-	m.out(m.entries.Batch())
-	m.reset()
-	m.trial, m.trialKeys, m.trialStart, m.borrowed = firstTrial, 0, 0, 0
-}
-
 // Combine is the operator that gives one entry for each key of its input.
 type Combine struct{ Exchange Exchange }
 
 // Compute implements [lineage.Operator].
 func (op *Combine) Compute(c *lineage.Call, sink lineage.Sink) {
-	e := &op.Exchange
-	in := e.open(c, 0)
+	in := op.Exchange.open(c, 0)
 	defer in.close()
+	op.Exchange.reduce(c, op.Exchange.Combiner.Open(c), in, op.Exchange.Buckets, sink)
+}
+
+// reduce passes sink one entry for each key of in, which has so many buckets.
+func (e *Exchange) reduce(c *lineage.Call, folder Folder, in arranged, buckets int, sink lineage.Sink) {
 	r := reducer{
-		table: newTable(c, e.records), records: e.records, folder: e.Combiner.Open(c),
+		table: newTable(c, e.records), records: e.records, folder: folder,
 		keys: codec.NewKeys(e.Key.Type(), e.records.Type()), out: NewGatherer(e.records, sink),
 	}
 	defer r.charge.release()
-	for bucket := range e.Buckets {
-		r.reduce(in.bucket(bucket), rangeOfBucket(bucket, e.Buckets))
+	for bucket := range buckets {
+		r.reduce(in.bucket(bucket), rangeOfBucket(bucket, buckets))
 	}
 }
 

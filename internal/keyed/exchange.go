@@ -2,7 +2,6 @@ package keyed
 
 import (
 	"iter"
-	"math/bits"
 
 	"github.com/iskra-engine/iskra/internal/codec"
 	"github.com/iskra-engine/iskra/internal/lineage"
@@ -25,12 +24,14 @@ type Exchange struct {
 	Combiner Combiner
 
 	records codec.Records // what it writes
+	byHash  bool          // its input is in the same stage, and in the order of hashes
 }
 
 // Connect makes n read parent through e. records is what e writes: the parent's, or the combiner's.
 func (e *Exchange) Connect(n, parent *lineage.Node, records codec.Records) scheduler.Dependency {
 	e.records = records
 	if !e.Always && e.Partitioner.Equal(parent.Layout().Partitioner) {
+		e.byHash = parent.Layout().ByHash
 		return lineage.Narrow(parent)
 	}
 	return n.ShuffleFrom(parent, e, records, e.Buckets)
@@ -43,29 +44,17 @@ func (e *Exchange) Compute(c *lineage.Call, _ lineage.Sink) {
 
 // fill scatters an input into a run: over all partitions, or without a partitioner over one's buckets.
 func (e *Exchange) fill(c *lineage.Call, input int, partitioner Partitioner) *spool.Run {
-	record, partitions := e.records.Type(), 1
-	s := scatterer{call: c, record: record, keys: codec.NewKeys(e.Key.Type(), record)}
-	if partitioner != nil {
-		partitions = partitioner.NumPartitions()
-	}
-	if s.hash, s.needsPrints = partitioner.(Hash); partitioner != nil && !s.needsPrints {
-		s.route = partitioner.(Routed).Open(c, record)
-	}
-	if e.Sorted {
-		s.route = partitioner.(*Range).OpenBuckets(c, record)
-	} else if e.Buckets > 1 {
-		s.hashBits, s.needsPrints = uint(bits.TrailingZeros(uint(e.Buckets))), true
-	}
-	s.writer = c.Spool(record, partitions*e.Buckets)
+	s := e.newScatterer(c, partitioner, e.Buckets)
 	defer s.writer.Discard()
-	if e.Combiner == nil {
-		c.Read(input, c.Partition, s.scatter)
-	} else {
+	switch {
+	case e.Combiner != nil:
 		combineInput(c, input, e, s.scatter)
+	case s.route != nil && e.Key.Type().Mutable(): // the user's partitioner or comparison could change a key
+		c.Read(input, c.Partition, s.scatter)
+	default:
+		c.Borrow(input, c.Partition, s.scatter)
 	}
-	run, err := s.writer.Finish()
-	c.Check(err)
-	return run
+	return s.finish()
 }
 
 // stride is how many records are hashed, looked up or scattered at a time, to stay in the first cache.
@@ -82,44 +71,6 @@ func strides(t *codec.Type, b codec.Batch) iter.Seq2[int, codec.Batch] {
 	}
 }
 
-type scatterer struct {
-	call        *lineage.Call
-	record      *codec.Type
-	keys        *codec.Keys
-	needsPrints bool
-	hash        Hash // in place of route
-	route       Router
-	hashBits    uint
-	writer      *spool.Writer
-	buckets     []uint32
-}
-
-func (s *scatterer) scatter(all codec.Batch) {
-	for _, b := range strides(s.record, all) {
-		if s.needsPrints {
-			s.call.Check(s.keys.Load(b))
-		}
-		buckets := sized(&s.buckets, b.Len)
-		switch n := s.hashBits & 63; {
-		case s.route != nil:
-			s.route(b, buckets)
-			for i := 0; n > 0 && i < len(buckets); i++ {
-				buckets[i] = buckets[i]<<n | topBits(s.keys.Prints[i].Hash, n)
-			}
-		case s.needsPrints:
-			hash := s.hash
-			for i, p := range s.keys.Prints[:len(buckets)] {
-				buckets[i] = hash.Of(p.Hash)<<(n&31) | topBits(p.Hash, n)
-			}
-		default:
-			clear(buckets)
-		}
-		s.call.Check(s.writer.Scatter(b, buckets))
-	}
-}
-
-func topBits(hash uint64, n uint) uint32 { return uint32(hash >> 32 << (n & 31) >> 32) }
-
 // A feed returns the next batch of one bucket, or an empty one at its end. A batch lasts until the next call.
 type feed func() codec.Batch
 
@@ -130,6 +81,10 @@ type arranged struct {
 }
 
 func (e *Exchange) open(c *lineage.Call, input int) arranged {
+	// An input that has to be computed is finished first, so that its tables and this operator's are not held at once.
+	if e.byHash && e.Combiner == nil && c.IsCached(input) {
+		return e.cut(c, input)
+	}
 	if c.Step.Inputs[input].Step != nil {
 		return newRunReader(c, e.records, e.fill(c, input, nil)).arranged()
 	}

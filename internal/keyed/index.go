@@ -85,8 +85,32 @@ func (x *index) reserve(more int) {
 // assign stores each loaded key's number in ids, adding the keys that are new.
 func (x *index) assign(keys *codec.Keys, ids []uint32) {
 	x.reserve(len(ids))
-	for _, i := range x.guess(keys, ids, &x.doubts) {
-		ids[i] = x.probe(keys, int(i)) - 1
+	doubts := x.guess(keys, ids, &x.doubts)
+	if cap(x.prints)-len(x.prints) < len(doubts) {
+		x.prints = slices.Grow(x.prints, len(x.prints)+len(doubts))
+	}
+	x.settle(keys, doubts, ids)
+}
+
+// settle finds or adds the keys in doubt. prints must have room for them all.
+func (x *index) settle(keys *codec.Keys, doubts, ids []uint32) {
+	slots, known, mask, shift := unsafe.SliceData(x.slots), unsafe.SliceData(x.prints), uint64(len(x.slots)-1), x.shift
+	for _, i := range doubts {
+		p := keys.Prints[i]
+		if p.IsLong() {
+			ids[i] = x.settleLong(keys, int(i)) - 1
+			continue
+		}
+		at := slotOf(p.Hash, shift)
+		id := *element(slots, at)
+		for ; id != 0 && *element(known, uint64(id)) != p; id = *element(slots, at) {
+			at = (at + 1) & mask
+		}
+		if id == 0 {
+			id, x.prints = uint32(len(x.prints)), x.prints[:len(x.prints)+1]
+			*element(slots, at), *element(known, uint64(id)) = id, p
+		}
+		ids[i] = id - 1
 	}
 }
 
@@ -109,22 +133,41 @@ func (x *index) lookUp(keys *codec.Keys, ids []uint32, scratch *[]uint32) {
 // guess stores in ids the number in each key's first slot, and returns the keys for which that may be wrong.
 // Its loops have no branch and no load that depends on another record, so their cache misses overlap.
 func (x *index) guess(keys *codec.Keys, ids []uint32, scratch *[]uint32) (doubts []uint32) {
-	prints, slots, known, shift := keys.Prints[:len(ids)], x.slots, x.prints, x.shift
-	for i := range prints {
-		ids[i] = slots[slotOf(prints[i].Hash, shift)]
-	}
-	doubts, n := sized(scratch, len(ids)), 0
-	for i, p := range prints {
-		k := known[ids[i]]
-		ids[i], doubts[n] = ids[i]-1, uint32(i)
-		if (k.Hash^p.Hash)|(k.Tail^p.Tail) != 0 {
-			n++
-		}
-	}
+	doubts = sized(scratch, len(ids))
+	firstSlots(keys.Prints, x.slots, x.shift, ids)
+	n := mismatches(keys.Prints, x.prints, ids, doubts)
 	if len(x.long) > cachedBytes/2 {
 		x.touchLong(ids)
 	}
 	return doubts[:n]
+}
+
+// The two loops of guess are functions of their own, without bounds checks, so that they keep to registers.
+
+//go:noinline
+func firstSlots(prints []codec.Print, slots []uint32, shift uint, ids []uint32) {
+	table := unsafe.SliceData(slots)
+	for i := range prints[:len(ids)] {
+		ids[i] = *element(table, slotOf(prints[i].Hash, shift))
+	}
+}
+
+//go:noinline
+func mismatches(prints, known []codec.Print, ids, doubts []uint32) int {
+	table, out, n := unsafe.SliceData(known), unsafe.SliceData(doubts), uint64(0)
+	for i := range prints[:len(ids)] {
+		p, k := &prints[i], element(table, uint64(ids[i]))
+		ids[i]--
+		*element(out, n) = uint32(i)
+		if (k.Hash^p.Hash)|(k.Tail^p.Tail) != 0 {
+			n++
+		}
+	}
+	return int(n)
+}
+
+func element[T any](first *T, i uint64) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*unsafe.Sizeof(*first)))
 }
 
 // touchLong is touch for the bytes of the keys with the given numbers.
@@ -166,17 +209,15 @@ func (x *index) find(keys *codec.Keys, i int) uint64 {
 	return at
 }
 
-func (x *index) probe(keys *codec.Keys, i int) uint32 {
+func (x *index) settleLong(keys *codec.Keys, i int) uint32 {
 	p, at := keys.Prints[i], x.find(keys, i)
 	if x.slots[at] != 0 {
 		return x.slots[at]
 	}
-	if p.IsLong() {
-		key := keys.Bytes(i)
-		x.long = binary.LittleEndian.AppendUint64(x.long, uint64(len(key)))
-		p.Tail |= uint64(len(x.long)) // never zero, so it fails the quick comparison in guess
-		x.long = append(x.long, key...)
-	}
+	key := keys.Bytes(i)
+	x.long = binary.LittleEndian.AppendUint64(x.long, uint64(len(key)))
+	p.Tail |= uint64(len(x.long)) // never zero, so it fails the quick comparison in guess
+	x.long = append(x.long, key...)
 	x.slots[at], x.prints = uint32(len(x.prints)), append(x.prints, p)
 	return x.slots[at]
 }

@@ -67,6 +67,13 @@ func (j *joining) pair(left, leftEnd, right, rightEnd int32) {
 		left, leftEnd = None, None+1
 	}
 	repeats := leftEnd-left > 1 || rightEnd-right > 1 || j.shared
+	if start, n := len(j.matches), int(leftEnd-left); rightEnd-right == 1 && start+n < min(j.limit, cap(j.matches)) { // the usual case
+		j.matches, j.repeats = j.matches[:start+n], j.repeats || repeats
+		for i, added := 0, j.matches[start:]; i < len(added); i++ {
+			added[i] = Match{left + int32(i), right}
+		}
+		return
+	}
 	for l := left; l < leftEnd; l++ {
 		for r := right; r < rightEnd; r++ {
 			j.repeats = j.repeats || repeats

@@ -65,6 +65,25 @@ func TestBatchSortAgreesWithComparison(t *testing.T) {
 	}
 }
 
+func TestALadderAgreesWithABinarySearch(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	for _, n := range []int{0, 1, 2, 7, 511, 5000} {
+		for _, draw := range []func() uint64{
+			random.Uint64, func() uint64 { return random.Uint64() >> random.IntN(64) }, func() uint64 { return -random.Uint64N(3) },
+		} {
+			rungs := slices.Sorted(slices.Values(made(n, draw)))
+			numbers := slices.Concat(made(1000, draw), rungs, []uint64{0, math.MaxUint64})
+			places := make([]uint32, len(numbers))
+			newLadder(rungs).place(numbers, places)
+			for i, x := range numbers {
+				if want, _ := slices.BinarySearch(rungs, x); int(places[i]) != want {
+					t.Fatalf("%#x comes after %d of %d rungs, want %d", x, places[i], n, want)
+				}
+			}
+		}
+	}
+}
+
 func TestIndexNumbersKeysByFirstAppearance(t *testing.T) {
 	for _, hashes := range []uint64{math.MaxUint64, 3} { // the second makes nearly all keys collide
 		random := rand.New(rand.NewPCG(3, hashes))

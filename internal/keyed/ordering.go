@@ -1,10 +1,10 @@
 package keyed
 
 import (
-	"bytes"
 	"encoding/binary"
 	"reflect"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/iskra-engine/iskra/internal/codec"
@@ -41,7 +41,11 @@ func (o *Ordering) inDriver(g *lineage.Graph) (order, error) {
 func (o *Ordering) with(user any) order {
 	if o.Comparer == nil {
 		natural, _ := o.Key.Type().Order()
-		return order{natural: natural, descending: o.Descending, exact: o.Key.Type().Reflect().Kind() <= reflect.Float64}
+		kind, flip := o.Key.Type().Reflect().Kind(), uint64(0)
+		if o.Descending {
+			flip = ^flip
+		}
+		return order{natural: natural, flip: flip, exact: kind <= reflect.Float64, text: kind == reflect.String}
 	}
 	less := o.Comparer.Erase(user)
 	if o.Descending {
@@ -52,14 +56,15 @@ func (o *Ordering) with(user any) order {
 
 // An order is an Ordering that is ready for use.
 type order struct {
-	natural    codec.Order
-	descending bool
-	exact      bool // a key's form fits in its prefix
-	custom     func(a, b unsafe.Pointer) int
+	natural codec.Order
+	flip    uint64 // all ones to descend
+	text    bool   // a key is a string, and so its own form
+	exact   bool   // a key's form fits in its prefix
+	custom  func(a, b unsafe.Pointer) int
 }
 
 // A ranking is a batch made ready for comparing. In natural order each key has a form whose bytes
-// compare as it does, and eight of them at a time serve as a prefix. With a comparison every prefix is zero.
+// compare as it does, and a few of them at a time serve as a prefix. With a comparison every prefix is zero.
 type ranking struct {
 	order
 	record *codec.Type
@@ -72,7 +77,7 @@ func (o order) rank(record *codec.Type) *ranking { return &ranking{order: o, rec
 
 // load ranks b, which must not change while the ranking is in use.
 func (r *ranking) load(b codec.Batch) {
-	if r.batch = b; r.natural == nil {
+	if r.batch = b; r.natural == nil || r.text {
 		return
 	}
 	forms, ends := r.forms[:0], sized(&r.ends, b.Len+1)
@@ -81,28 +86,54 @@ func (r *ranking) load(b codec.Batch) {
 		forms = r.natural(forms, r.record.At(b, i))
 		ends[i+1] = len(forms)
 	}
-	if r.descending {
-		codec.Invert(forms)
-	}
 	r.forms = slices.Grow(forms, 8) // so that a prefix can be read as one word
 }
 
-func (r *ranking) form(i int) []byte { return r.forms[r.ends[i]:r.ends[i+1]] }
+func (r *ranking) form(i int) string {
+	if r.text {
+		return *(*string)(r.record.At(r.batch, i))
+	}
+	form := r.forms[r.ends[i]:r.ends[i+1]]
+	return unsafe.String(unsafe.SliceData(form), len(form))
+}
 
-// prefix returns eight bytes of key i's form from depth on, with zeros past its end.
+// width is how many bytes of a form a prefix holds. One string can start another, so its
+// prefix ends with the number of bytes that are left, up to eight.
+func (r *ranking) width() int {
+	if r.text {
+		return 7
+	}
+	return 8
+}
+
+// prefix returns the bytes of key i's form from depth on, with zeros past its end.
 func (r *ranking) prefix(i, depth int) uint64 {
-	if r.natural == nil {
+	switch {
+	case r.natural == nil:
 		return 0
+	case r.text:
+		rest := (*(*string)(r.record.At(r.batch, i)))[depth:]
+		if len(rest) >= 8 {
+			return (binary.BigEndian.Uint64([]byte(rest[:8]))&^0xff | 8) ^ r.flip
+		}
+		prefix := uint64(len(rest))
+		for at := range len(rest) {
+			prefix |= uint64(rest[at]) << ((56 - 8*at) & 63)
+		}
+		return prefix ^ r.flip
 	}
 	start := min(r.ends[i]+depth, r.ends[i+1])
-	return binary.BigEndian.Uint64(r.forms[start:start+8]) &^ (^uint64(0) >> uint(8*min(r.ends[i+1]-start, 8)))
+	return binary.BigEndian.Uint64(r.forms[start:start+8])&^(^uint64(0)>>uint(8*min(r.ends[i+1]-start, 8))) ^ r.flip
 }
 
 func compare(a *ranking, i int, b *ranking, j int) int {
-	if a.natural == nil {
+	switch {
+	case a.natural == nil:
 		return a.custom(a.record.At(a.batch, i), b.record.At(b.batch, j))
+	case a.flip != 0:
+		return strings.Compare(b.form(j), a.form(i))
 	}
-	return bytes.Compare(a.form(i), b.form(j))
+	return strings.Compare(a.form(i), b.form(j))
 }
 
 // A batchSorter finds the stable order of a batch's keys.
@@ -143,9 +174,9 @@ func (s *batchSorter) sortFrom(items []item, depth int) {
 	}
 	s.sorter.sort(items)
 	for tie := range ties(items) {
-		// No form is a prefix of another, so if one ends here they are all equal.
-		if len(s.form(int(tie[0].index))) > depth+8 {
-			s.sortFrom(tie, depth+8)
+		// If one form ends within its prefix, they are all equal.
+		if next := depth + s.width(); len(s.form(int(tie[0].index))) > next {
+			s.sortFrom(tie, next)
 		}
 	}
 }

@@ -135,8 +135,7 @@ func (r *Range) bucketRouter(o order, record *codec.Type) (Router, error) {
 	}
 	limits, keys := o.rank(key), o.rank(record)
 	limits.load(bounds)
-	// Padded to a power of two, so that the search has no branch.
-	prefixes := slices.Repeat([]uint64{^uint64(0)}, 1<<bits.Len(uint(bounds.Len)))
+	prefixes := make([]uint64, bounds.Len)
 	for i := range bounds.Len {
 		prefixes[i] = limits.prefix(i, 0)
 	}
@@ -146,21 +145,17 @@ func (r *Range) bucketRouter(o order, record *codec.Type) (Router, error) {
 			tieEnds[i] = tieEnds[i+1]
 		}
 	}
+	steps := newLadder(prefixes)
 	var buffer []uint64
 	return func(b codec.Batch, out []uint32) {
 		keys.load(b)
 		own := sized(&buffer, len(out))
 		for i := range out {
-			own[i], out[i] = keys.prefix(i, 0), 0
+			own[i] = keys.prefix(i, 0)
 		}
-		for step := uint32(len(prefixes)) / 2; step > 0; step /= 2 { // all searches in step, so that none waits for its last load
-			for i, at := range out {
-				_, below := bits.Sub64(prefixes[at+step-1], own[i], 0)
-				out[i] = at + step&-uint32(below)
-			}
-		}
+		steps.place(own, out)
 		for i := 0; i < len(out) && !keys.exact; i++ {
-			if at := int(out[i]); prefixes[at] == own[i] {
+			if at := int(out[i]); steps.rungs[at] == own[i] {
 				out[i] = uint32(searchFrom(at, tieEnds[at], func(j int) bool { return compare(limits, j, keys, i) >= 0 }))
 			}
 		}

@@ -1,8 +1,10 @@
 package keyed
 
 import (
+	"cmp"
 	"iter"
 	"math/bits"
+	"slices"
 )
 
 // An item stands for a record in a sort.
@@ -31,6 +33,9 @@ func (s *prefixSorter) start(n int) []item {
 // sort spreads items over the range that their prefixes really span, which for hashes and most
 // keys leaves a few in each slot, and lets one insertion sort finish.
 func (s *prefixSorter) sort(items []item) {
+	if slices.IsSortedFunc(items, func(a, b item) int { return cmp.Compare(a.prefix, b.prefix) }) {
+		return
+	}
 	if len(items) >= insertionBelow {
 		s.spread(items)
 	}

@@ -23,6 +23,9 @@ type Call struct {
 	// them would keep far more memory alive than it weighs.
 	ReadsLarge atomic.Bool
 
+	// Borrowed says that the sink changes nothing, and keeps nothing once it returns.
+	Borrowed bool
+
 	contributions []*contribution
 }
 
@@ -30,7 +33,7 @@ const largeRecord = 4 << 10
 
 // compute runs a step's operator. Every batch passes one gate, which checks for cancellation and
 // keeps track of whose code is running, so that operators need do neither.
-func (t *Task) compute(step *Step, partition int, sink Sink) {
+func (t *Task) compute(step *Step, partition int, sink Sink, borrowed bool) {
 	consumer := t.current
 	gate := func(b codec.Batch) {
 		t.Resume()
@@ -44,7 +47,7 @@ func (t *Task) compute(step *Step, partition int, sink Sink) {
 		consumer = step
 	}
 	t.current = step
-	c := &Call{Task: t, Step: step, Partition: partition}
+	c := &Call{Task: t, Step: step, Partition: partition, Borrowed: borrowed}
 	if step.Level == (block.Level{}) {
 		c.run(gate)
 	} else if !c.readCached(gate) {
@@ -57,7 +60,7 @@ func (c *Call) run(sink Sink) {
 	c.Step.Operator.Compute(c, sink)
 	c.Resume()
 	for _, contribution := range c.contributions {
-		contribution.complete = true
+		contribution.complete = !c.Skimming
 	}
 }
 
@@ -92,7 +95,19 @@ func (c *Call) runAndCache(sink Sink) {
 
 // Read pushes a partition of a narrow input into sink.
 func (c *Call) Read(input, partition int, sink Sink) {
-	c.compute(c.Step.Inputs[input].Step, partition, sink)
+	c.compute(c.Step.Inputs[input].Step, partition, sink, false)
+}
+
+// Borrow is Read for a sink that changes nothing, and keeps nothing once it returns, such as one that encodes.
+// Its records may share what they point to.
+func (c *Call) Borrow(input, partition int, sink Sink) {
+	c.compute(c.Step.Inputs[input].Step, partition, sink, true)
+}
+
+// IsCached reports whether this executor holds the call's partition of a narrow input, for now.
+func (c *Call) IsCached(input int) bool {
+	step := c.Step.Inputs[input].Step
+	return step.Level != (block.Level{}) && c.Cache.Has(step.ID, c.Partition)
 }
 
 // ReadWhile is Read that stops the input as soon as more returns false.

@@ -37,7 +37,8 @@ func (n *Node) carryOut(ctx context.Context, cut Cut) error {
 		return err
 	}
 	n.layout.Store(&Layout{
-		Partitions: n.NumPartitions(), Partitioner: n.Layout().Partitioner, Operator: forward{}, Dependencies: []scheduler.Dependency{Narrow(saved)},
+		Partitions: n.NumPartitions(), Partitioner: n.Layout().Partitioner, ByHash: n.Layout().ByHash,
+		Operator: forward{}, Dependencies: []scheduler.Dependency{Narrow(saved)},
 	})
 	n.mu.Lock()
 	defer n.mu.Unlock()

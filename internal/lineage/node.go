@@ -19,6 +19,8 @@ type Layout struct {
 	Dependencies []scheduler.Dependency
 	Partitioner  Partitioner                  // optional
 	Hosts        func(partition int) []string // optional
+	// ByHash says that each partition is in the order of its keys' hashes.
+	ByHash bool
 }
 
 // Partitioner says which partition holds each key.

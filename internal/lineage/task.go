@@ -41,6 +41,8 @@ type Task struct {
 	Launch  *pb.Launch
 	Memory  *memory.Task
 	Metrics pb.Metrics
+	// Skimming says that the task sees only a sample of its partition. See [Call.Skim].
+	Skimming bool
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -83,7 +85,7 @@ func (t *Task) Run(output func(*pb.Output) error, done func(*pb.TaskEnd)) {
 	defer func() { done(t.end()) }()
 	t.Protect(func() {
 		results := resultWriter{task: t, typ: t.plan.Last.Records.Type(), output: output}
-		t.compute(t.plan.Last, int(t.Launch.GetPartition()), results.write)
+		t.compute(t.plan.Last, int(t.Launch.GetPartition()), results.write, false)
 		results.flush()
 		t.accumulating.encode(t)
 	})

@@ -66,7 +66,7 @@ func (op *Deal) Compute(c *lineage.Call, _ lineage.Sink) {
 	defer writer.Discard()
 	next := keyed.Hash(op.Partitions).Of(codec.Mix(uint64(c.Partition)))
 	var buckets []uint32
-	c.Read(0, c.Partition, func(b codec.Batch) {
+	c.Borrow(0, c.Partition, func(b codec.Batch) {
 		if op.Fan > 0 {
 			c.Check(writer.Append(c.Partition/op.Fan, b))
 			return

@@ -19,7 +19,11 @@ type Files struct {
 	Roots []storage.Entry
 	// BadRows, if set, is of a counter. Bad rows are then added to it, and skipped.
 	BadRows *lineage.Snapshot
+	Places  int // that a skim reads
 }
+
+// SkimPlaces implements [lineage.Skimmer].
+func (op *Files) SkimPlaces() int { return op.Places }
 
 // Compute implements [lineage.Operator].
 func (op *Files) Compute(c *lineage.Call, sink lineage.Sink) {
@@ -32,7 +36,11 @@ func (op *Files) Compute(c *lineage.Call, sink lineage.Sink) {
 		counter := c.Open(op.BadRows).(interface{ Add(int64) })
 		task.Skip = func() { counter.Add(1) }
 	}
-	err := task.Read(op.Decoding, op.Partitions[c.Partition])
+	splits := op.Partitions[c.Partition]
+	if c.Skimming {
+		splits = format.Skim(splits, c.Partition)
+	}
+	err := task.Read(op.Decoding, splits)
 	c.Resume() // a cancellation is not the file's fault
 	if _, transient := errors.AsType[format.StoreError](err); err != nil && !transient {
 		err = lineage.Permanent(err)

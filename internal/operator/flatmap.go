@@ -7,19 +7,21 @@ import (
 	"github.com/iskra-engine/iskra/internal/lineage"
 )
 
-// expand lets each record of the first input emit any number.
-func expand[T any](c *lineage.Call, sink lineage.Sink, each func(*outlet, T)) {
-	out := newOutlet(c, sink)
+// expand lets each record of the first input emit any number into out.
+func expand[T any](c *lineage.Call, out *outlet, each func(T)) {
 	c.Read(0, c.Partition, func(b codec.Batch) {
 		for _, record := range codec.Rows[T](b) {
-			each(out, record)
+			each(record)
 		}
 		out.flush()
 	})
 }
 
 // FlatMap emits the elements of what a func(T) []U, or a func(T) ([]U, error), returns.
-type FlatMap[T, U any] struct{ User }
+type FlatMap[T, U any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *FlatMap[T, U]) Compute(c *lineage.Call, sink lineage.Sink) {
@@ -28,20 +30,21 @@ func (op *FlatMap[T, U]) Compute(c *lineage.Call, sink lineage.Sink) {
 	if !ok {
 		f = orFail(c, user.(func(T) ([]U, error)))
 	}
-	expand(c, sink, func(out *outlet, record T) {
-		for _, result := range f(record) {
-			emit(out, result)
-		}
-	})
+	out := newOutlet(c, sink)
+	expand(c, out, func(record T) { emitAll(out, f(record)) })
 }
 
 // FlatMapValues pairs a key with each element of what a func(V) []W returns.
-type FlatMapValues[K, V, W any] struct{ User }
+type FlatMapValues[K, V, W any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *FlatMapValues[K, V, W]) Compute(c *lineage.Call, sink lineage.Sink) {
 	f := op.open(c).(func(V) []W)
-	expand(c, sink, func(out *outlet, p Pair[K, V]) {
+	out := newOutlet(c, sink)
+	expand(c, out, func(p Pair[K, V]) {
 		for _, result := range f(p.Value) {
 			emit(out, Pair[K, W]{p.Key, result})
 		}
@@ -58,32 +61,32 @@ func shielded(c *lineage.Call, sink lineage.Sink) lineage.Sink {
 }
 
 // FlatMapSeq emits what the iterator from a func(T) iter.Seq[U] yields.
-type FlatMapSeq[T, U any] struct{ User }
+type FlatMapSeq[T, U any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *FlatMapSeq[T, U]) Compute(c *lineage.Call, sink lineage.Sink) {
 	f := op.open(c).(func(T) iter.Seq[U])
-	var out *outlet
+	out := newOutlet(c, shielded(c, sink))
 	yield := func(result U) bool {
 		emit(out, result)
 		return true
 	}
-	expand(c, shielded(c, sink), func(o *outlet, record T) {
-		out = o
-		f(record)(yield)
-	})
+	expand(c, out, func(record T) { f(record)(yield) })
 }
 
 // FlatMapToPair lets a func(T, func(K, V)) emit pairs.
-type FlatMapToPair[T, K, V any] struct{ User }
+type FlatMapToPair[T, K, V any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *FlatMapToPair[T, K, V]) Compute(c *lineage.Call, sink lineage.Sink) {
 	f := op.open(c).(func(T, func(K, V)))
-	var out *outlet
+	out := newOutlet(c, shielded(c, sink))
 	yield := func(key K, value V) { emitFromUser(out, Pair[K, V]{key, value}) }
-	expand(c, shielded(c, sink), func(o *outlet, record T) {
-		out = o
-		f(record, yield)
-	})
+	expand(c, out, func(record T) { f(record, yield) })
 }

@@ -50,7 +50,7 @@ const groupSlab = 32 << 10
 // Open implements [keyed.Kernel].
 func (k *Group[K]) Open(c *lineage.Call, sink lineage.Sink) func(*keyed.Groups) {
 	record, buffer := c.Step.Records.Type(), c.Step.Records.NewVector()
-	slot := func(out codec.Batch, i, side int) *rawSlice {
+	slice := func(out codec.Batch, i, side int) *rawSlice {
 		return (*rawSlice)(unsafe.Add(record.At(out, i), unsafe.Offsetof(Pair[K, rawSlice]{}.Value)+uintptr(side)*unsafe.Sizeof(rawSlice{})))
 	}
 	return func(g *keyed.Groups) {
@@ -69,7 +69,7 @@ func (k *Group[K]) Open(c *lineage.Call, sink lineage.Sink) func(*keyed.Groups) 
 			for side, column := range k.Columns {
 				s := &g.Sides[side]
 				if s.Stream != nil {
-					*slot(out, 0, side) = k.collect(c, holding, column, s, *(*K)(g.Key(0)))
+					*slice(out, 0, side) = k.collect(c, holding, column, s, *(*K)(g.Key(0)))
 					continue
 				}
 				first := s.Starts[lo]
@@ -80,7 +80,7 @@ func (k *Group[K]) Open(c *lineage.Call, sink lineage.Sink) func(*keyed.Groups) 
 					if n := int(s.Count(i)); n > 0 {
 						values = rawSlice{unsafe.Add(data, uintptr(s.Starts[i]-first)*size), n, n}
 					}
-					*slot(out, i-lo, side) = values
+					*slice(out, i-lo, side) = values
 				}
 			}
 			sink(out)

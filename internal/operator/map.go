@@ -9,7 +9,10 @@ import (
 )
 
 // Map applies a func(T) U.
-type Map[T, U any] struct{ User }
+type Map[T, U any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *Map[T, U]) Compute(c *lineage.Call, sink lineage.Sink) {
@@ -23,7 +26,10 @@ func (op *Map[T, U]) Compute(c *lineage.Call, sink lineage.Sink) {
 }
 
 // TryMap applies a func(T) (U, error).
-type TryMap[T, U any] struct{ User }
+type TryMap[T, U any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *TryMap[T, U]) Compute(c *lineage.Call, sink lineage.Sink) {
@@ -40,7 +46,10 @@ func (op *TryMap[T, U]) Compute(c *lineage.Call, sink lineage.Sink) {
 }
 
 // MapToPair applies a func(T) (K, V).
-type MapToPair[T, K, V any] struct{ User }
+type MapToPair[T, K, V any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *MapToPair[T, K, V]) Compute(c *lineage.Call, sink lineage.Sink) {
@@ -55,7 +64,10 @@ func (op *MapToPair[T, K, V]) Compute(c *lineage.Call, sink lineage.Sink) {
 }
 
 // KeyBy pairs each record with the result of a func(T) K.
-type KeyBy[T, K any] struct{ User }
+type KeyBy[T, K any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *KeyBy[T, K]) Compute(c *lineage.Call, sink lineage.Sink) {
@@ -69,7 +81,10 @@ func (op *KeyBy[T, K]) Compute(c *lineage.Call, sink lineage.Sink) {
 }
 
 // MapPair applies a func(K, V) U.
-type MapPair[K, V, U any] struct{ User }
+type MapPair[K, V, U any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *MapPair[K, V, U]) Compute(c *lineage.Call, sink lineage.Sink) {
@@ -83,7 +98,10 @@ func (op *MapPair[K, V, U]) Compute(c *lineage.Call, sink lineage.Sink) {
 }
 
 // MapValues applies a func(V) W or a func(K, V) W, and keeps the key.
-type MapValues[K, V, W any] struct{ User }
+type MapValues[K, V, W any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *MapValues[K, V, W]) Compute(c *lineage.Call, sink lineage.Sink) {
@@ -103,7 +121,7 @@ func (op *MapValues[K, V, W]) Compute(c *lineage.Call, sink lineage.Sink) {
 }
 
 // Keys drops the values of pairs.
-type Keys[K, V any] struct{}
+type Keys[K, V any] struct{ lineage.Recordwise }
 
 // Compute implements [lineage.Operator].
 func (Keys[K, V]) Compute(c *lineage.Call, sink lineage.Sink) {
@@ -116,7 +134,7 @@ func (Keys[K, V]) Compute(c *lineage.Call, sink lineage.Sink) {
 }
 
 // Values drops the keys of pairs.
-type Values[K, V any] struct{}
+type Values[K, V any] struct{ lineage.Recordwise }
 
 // Compute implements [lineage.Operator].
 func (Values[K, V]) Compute(c *lineage.Call, sink lineage.Sink) {
@@ -171,7 +189,10 @@ var errCountChanged = lineage.Permanent(errors.New("the partition has another nu
 	"so one of its functions is not deterministic and indexes would be lost or doubled: cache or checkpoint the RDD first"))
 
 // Filter keeps the records for which a func(T) bool, or a func(T) (bool, error), is true.
-type Filter[T any] struct{ User }
+type Filter[T any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *Filter[T]) Compute(c *lineage.Call, sink lineage.Sink) {
@@ -208,12 +229,16 @@ type Rejected[T any] struct {
 }
 
 // Accept gives the results of a func(T) (U, error) that come without an error.
-type Accept[T, U any] struct{ User }
+type Accept[T, U any] struct {
+	User
+	lineage.Recordwise
+}
 
 // Compute implements [lineage.Operator].
 func (op *Accept[T, U]) Compute(c *lineage.Call, sink lineage.Sink) {
 	f := op.open(c).(func(T) (U, error))
-	expand(c, sink, func(out *outlet, record T) {
+	out := newOutlet(c, sink)
+	expand(c, out, func(record T) {
 		if result, err := f(record); err == nil {
 			emit(out, result)
 		}
@@ -228,7 +253,8 @@ func (op *Reject[T, U]) Compute(c *lineage.Call, sink lineage.Sink) {
 	f, t := op.open(c).(func(T) (U, error)), c.Step.Inputs[0].Records.Type()
 	var copier codec.Copier
 	given := make([]T, 1) // a copy, so that the record is reported as it was
-	expand(c, sink, func(out *outlet, record T) {
+	out := newOutlet(c, sink)
+	expand(c, out, func(record T) {
 		given[0] = record
 		copier.DetachAll(t, codec.BatchOf(given))
 		if _, err := f(given[0]); err != nil {

@@ -54,6 +54,16 @@ func mapBatches(c *lineage.Call, sink lineage.Sink, detach bool, fill func(in, o
 	detach = detach && to.Mutable()
 	limit := to.NextLimit(codec.Batch{}, 0)
 	var copier codec.Copier
+	if detach && passesSingly(c) {
+		out := buffer.Resize(1)
+		c.Read(0, c.Partition, func(in codec.Batch) {
+			for i := range in.Len {
+				fill(from.Slice(in, i, i+1), out)
+				sink(out)
+			}
+		})
+		return
+	}
 	c.Read(0, c.Partition, func(in codec.Batch) {
 		for lo := 0; lo < in.Len; {
 			out := buffer.Resize(min(in.Len-lo, limit))
@@ -68,6 +78,13 @@ func mapBatches(c *lineage.Call, sink lineage.Sink, detach bool, fill func(in, o
 			sink(out)
 		}
 	})
+}
+
+// passesSingly reports whether to pass each record on as soon as the user's function gives it, rather than detach it.
+// A batch of one costs less than copying a map or following pointers.
+func passesSingly(c *lineage.Call) bool {
+	t := c.Step.Records.Type()
+	return c.Borrowed && t.Mutable() && !t.Plain()
 }
 
 // both types the arguments of a fill function, in a way that spares its loop the bounds checks.

@@ -44,8 +44,22 @@ func (o *outlet) restart(limit int) {
 	}
 }
 
+func slot[U any](o *outlet, n int) (p *U) {
+	return (*U)(unsafe.Add(o.data, uintptr(n)*unsafe.Sizeof(*p)))
+}
+
+// emitAll is emit for each of records.
+func emitAll[U any](o *outlet, records []U) {
+	for len(records) > 0 {
+		n := copy(unsafe.Slice(slot[U](o, o.n), o.pause-o.n), records)
+		if o.n, records = o.n+n, records[n:]; o.n == o.pause {
+			o.attend()
+		}
+	}
+}
+
 func emit[U any](o *outlet, record U) {
-	*(*U)(unsafe.Add(o.data, uintptr(o.n)*unsafe.Sizeof(record))) = record
+	*slot[U](o, o.n) = record
 	if o.n++; o.n == o.pause {
 		o.attend()
 	}
@@ -60,7 +74,7 @@ func emitFromUser[U any](o *outlet, record U) {
 		return
 	}
 	o.busy = true
-	*(*U)(unsafe.Add(o.data, uintptr(n)*unsafe.Sizeof(record))) = record
+	*slot[U](o, n) = record
 	if !o.busy || o.n != n {
 		o.raced = true
 	} else if o.n = n + 1; o.n == o.pause {

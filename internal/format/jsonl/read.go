@@ -24,6 +24,9 @@ type reader struct {
 	rows  *format.Rows
 }
 
+// Lined implements [format.Lined].
+func (Format) Lined() {}
+
 // NewReader implements [format.Decoding].
 func (f Format) NewReader(t *format.Task) (format.Reader, error) {
 	decode, err := (&decoders{f.Spelling, map[reflect.Type]*decoder{}}).of(t.Records.Type().Reflect())
