@@ -1251,6 +1251,7 @@ type TaskEnd struct {
 	Digest        uint64                 `protobuf:"varint,3,opt,name=digest,proto3" json:"digest,omitempty"`  // of a map output
 	Metrics       *Metrics               `protobuf:"bytes,4,opt,name=metrics,proto3" json:"metrics,omitempty"`
 	Contributions []*Contribution        `protobuf:"bytes,5,rep,name=contributions,proto3" json:"contributions,omitempty"`
+	Returned      bool                   `protobuf:"varint,6,opt,name=returned,proto3" json:"returned,omitempty"` // it was sent ahead, found no slot in good time, and has not started
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1318,6 +1319,13 @@ func (x *TaskEnd) GetContributions() []*Contribution {
 		return x.Contributions
 	}
 	return nil
+}
+
+func (x *TaskEnd) GetReturned() bool {
+	if x != nil {
+		return x.Returned
+	}
+	return false
 }
 
 type Failure struct {
@@ -2465,13 +2473,14 @@ const file_driver_proto_rawDesc = "" +
 	"\x06Output\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\x03R\x04task\x12\x18\n" +
 	"\arecords\x18\x02 \x01(\x03R\arecords\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\xc4\x01\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xe0\x01\n" +
 	"\aTaskEnd\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\x03R\x04task\x12(\n" +
 	"\afailure\x18\x02 \x01(\v2\x0e.iskra.FailureR\afailure\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\x04R\x06digest\x12(\n" +
 	"\ametrics\x18\x04 \x01(\v2\x0e.iskra.MetricsR\ametrics\x129\n" +
-	"\rcontributions\x18\x05 \x03(\v2\x13.iskra.ContributionR\rcontributions\"\xa0\x01\n" +
+	"\rcontributions\x18\x05 \x03(\v2\x13.iskra.ContributionR\rcontributions\x12\x1a\n" +
+	"\breturned\x18\x06 \x01(\bR\breturned\"\xa0\x01\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\fR\amessage\x12\x14\n" +
 	"\x05cause\x18\x02 \x01(\fR\x05cause\x12\x1c\n" +

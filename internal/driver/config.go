@@ -30,7 +30,7 @@ func schedulerConfig(s conf.Settings, master conf.Master) (c scheduler.Config, e
 		return c, fmt.Errorf("%s (%v) must be less than %s (%v)", conf.HeartbeatInterval.Name, beat, conf.NetworkTimeout.Name, timeout)
 	}
 	c.Executors, c.Migrate = master.Executors, conf.StorageDecommission.Get(s)
-	if conf.Speculation.Get(s) {
+	if c.Standby = !conf.Speculation.Get(s); !c.Standby { // speculation would count a task's wait as its time
 		c.Speculation = &scheduler.Speculation{
 			Interval: conf.SpeculationInterval.Get(s), MinRuntime: conf.SpeculationMinRuntime.Get(s),
 			Quantile: conf.SpeculationQuantile.Get(s), Multiplier: conf.SpeculationMultiplier.Get(s),

@@ -129,7 +129,7 @@ func (j *job) discard(r lineage.Result) {
 }
 
 func (d *Driver) taskEnded(end *pb.TaskEnd) {
-	outcome := scheduler.Outcome{Digest: end.GetDigest(), Metrics: end.GetMetrics()}
+	outcome := scheduler.Outcome{Digest: end.GetDigest(), Metrics: end.GetMetrics(), Returned: end.GetReturned()}
 	if f := end.GetFailure(); f != nil {
 		outcome.Err, outcome.Permanent, outcome.Unreadable = lineage.DecodeFailure(f), f.GetPermanent(), f.GetUnreadable()
 		outcome.Unfit = f.GetUnfit() && !outcome.Permanent && d.cluster != nil // else there is no other executor

@@ -20,7 +20,7 @@ import (
 // stopGrace is how long a closing executor waits for its tasks to notice.
 const stopGrace = 250 * time.Millisecond
 
-// Executor runs the tasks that it is told to; the driver keeps count of its slots.
+// Executor runs the tasks that it is told to.
 type Executor struct {
 	env    lineage.Environment
 	ctx    context.Context
@@ -29,6 +29,7 @@ type Executor struct {
 	report func(ctx context.Context, r *pb.Report) error
 
 	stages  map[int64]*stage // only Handle uses it
+	slots   slots            // nil in the driver, which sends nothing ahead
 	copying chan struct{}    // holds a token for each copy under way
 
 	mu      sync.Mutex
@@ -126,21 +127,30 @@ func (e *Executor) Handle(command *pb.Command) {
 }
 
 func (e *Executor) launch(launch *pb.Launch) {
-	st, started := e.stages[launch.GetCode()], time.Now()
+	st := e.stages[launch.GetCode()]
 	ctx, cancel := context.WithCancel(e.ctx)
 	e.mu.Lock()
 	e.tasks[launch.GetTask()] = cancel
 	e.mu.Unlock()
-	done := func(end *pb.TaskEnd) {
+	report := func(end *pb.TaskEnd) {
 		cancel()
 		e.mu.Lock()
 		delete(e.tasks, launch.GetTask())
 		e.mu.Unlock()
-		end.Metrics.RunNanos = int64(time.Since(started))
 		e.notify(&pb.Report{Kind: &pb.Report_End{End: end}})
 	}
 	output := func(o *pb.Output) error { return e.report(ctx, &pb.Report{Kind: &pb.Report_Output{Output: o}}) }
 	e.running.Go(func() {
+		if !e.slots.take(ctx) {
+			report(&pb.TaskEnd{Task: launch.GetTask(), Metrics: &pb.Metrics{}, Returned: true})
+			return
+		}
+		started := time.Now()
+		done := func(end *pb.TaskEnd) {
+			e.slots.give()
+			end.Metrics.RunNanos = int64(time.Since(started))
+			report(end)
+		}
 		decoding := st.decode()
 		if st.err != nil {
 			done(&pb.TaskEnd{Task: launch.GetTask(), Metrics: &pb.Metrics{}, Failure: &pb.Failure{Message: []byte(st.err.Error()), Permanent: true}})

@@ -60,6 +60,7 @@ func Serve(a *pb.Assignment) (err error) {
 
 	p := &process{settings: settings, outbox: transport.NewOutbox[*pb.Report](), credits: make(chan struct{}, outputsInFlight)}
 	p.Executor = newExecutor(a, settings, memory.NewManager(memory.ExecutorRegions(settings)), p.enqueue)
+	p.slots = make(slots, int(a.GetCores())/conf.TaskCPUs.Get(settings))
 	defer func() { err = errors.Join(err, closeWithin(closeLimit, p.Close)) }()
 	go p.env.Manager.Govern(ctx, settings.Logger("iskra.executor."+a.GetExecutor()))
 	driver, err := p.join(ctx, network, a)

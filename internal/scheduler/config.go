@@ -17,6 +17,8 @@ type Config struct {
 	Executors int
 	// Migrate makes an executor that leaves in good order hand over what it stores.
 	Migrate bool
+	// Standby lets very short tasks be sent ahead. The executors must then keep to their slots themselves.
+	Standby bool
 
 	Fair        bool
 	Pools       map[string]Pool

@@ -33,6 +33,7 @@ type Scheduler struct {
 	pools      []*pool     // in which some stage has an attempt or a task, by name
 	members    []*executor // all, oldest first
 	idle       []*executor // that may have a free slot, longest idle first
+	brisk      []*executor // that have just ended a quick task
 	leaving    []*executor
 	dying      []*task  // that have been asked to stop, in that order
 	thin       []*block // that may lack replicas
@@ -73,6 +74,7 @@ func (s *Scheduler) Decide() (decisions []Decision, wake time.Time) {
 	s.replicate()
 	s.speculate()
 	s.placeTasks()
+	s.placeStandby()
 	decisions, s.decisions = s.decisions, nil
 	return decisions, s.wake
 }

@@ -68,6 +68,7 @@ type Attempt struct {
 	located, cached bool
 	pool            *pool
 	queue           queue
+	streak          int // of quick tasks
 }
 
 // reads reports whether the attempt's tasks fetch map output from e.

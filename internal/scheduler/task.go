@@ -31,6 +31,8 @@ type Outcome struct {
 	Permanent bool
 	// Blameless says that the failure was not the task's doing, and does not count against it.
 	Blameless bool
+	// Returned says that it was sent ahead, and has come back without starting.
+	Returned bool
 	// Unfit says that the executor is at fault, as with a full disk, and another may do better.
 	Unfit bool
 	// Unreadable names the input that it could not fetch.
@@ -59,7 +61,10 @@ func (e *TaskError) Error() string {
 
 func (e *TaskError) Unwrap() error { return e.Err }
 
-var errKilled = errors.New("killed")
+var (
+	errKilled   = errors.New("killed")
+	errReturned = errors.New("it was sent ahead, and returned because the executor was busy")
+)
 
 // TaskEnded frees a task's slot, and reports whether its result counts.
 // It ignores a task that it does not know, such as one that it has already heard of.
@@ -69,19 +74,23 @@ func (s *Scheduler) TaskEnded(id int64, outcome Outcome) (accepted bool) {
 		return false
 	}
 	s.vacate(t)
-	effects := !t.disowned && t.stage.irrevocable() && t.mayHaveRead(outcome)
+	effects := !t.disowned && !outcome.Returned && t.stage.irrevocable() && t.mayHaveRead(outcome)
 	if t.disowned || t.stale != nil {
 		outcome.Err = errKilled
+	} else if outcome.Returned {
+		outcome.Err, outcome.Blameless = errReturned, true
 	} else if t.executor.cutOff && outcome.Err == nil && t.stage.output != nil {
 		outcome.Err, outcome.Blameless = errInputLost, true
 	}
 	s.announce(event.TaskEnded{
-		Task: id, Stage: t.stage.id, Executor: t.executor.id, Error: errorText(outcome.Err), Killed: t.disowned || t.stale != nil, Metrics: outcome.Metrics,
+		Task: id, Stage: t.stage.id, Executor: t.executor.id, Error: errorText(outcome.Err),
+		Killed: t.disowned || t.stale != nil || outcome.Returned, Metrics: outcome.Metrics,
 	})
 	if t.disowned {
 		return false
 	}
 	s.disown(t)
+	s.noteSpeed(t, outcome)
 	switch {
 	case t.stale != nil && effects:
 		s.abort(t.stage, alreadyUsed(t.stale))

@@ -144,6 +144,14 @@ var commands = map[string]func(*script){
 	"job":    (*script).submit,
 	"ok":     func(sc *script) { sc.end(scheduler.Outcome{Digest: uint64(sc.number(sc.option("digest", "1")))}) },
 	"fail":   (*script).fail,
+	// quick ends so many tasks from the given one on, each in no time, and shows only what the last one leads to.
+	"quick": func(sc *script) {
+		for task := range sc.number(sc.words[1]) {
+			sc.Decide()
+			sc.TaskEnded(int64(sc.number(sc.words[0])+task), scheduler.Outcome{Metrics: &pb.Metrics{}})
+		}
+	},
+	"return": func(sc *script) { sc.TaskEnded(int64(sc.number(sc.words[0])), scheduler.Outcome{Returned: true}) },
 	"executor": func(sc *script) {
 		sc.AddExecutor(sc.words[0], sc.option("host", "h"), sc.number(sc.option("cores", "1")))
 	},
@@ -182,7 +190,7 @@ func (sc *script) configure() {
 		MaxTaskFailures: sc.number(sc.option("failures", "4")), MaxStageAttempts: sc.number(sc.option("attempts", "4")),
 		TaskCPUs: sc.number(sc.option("cpus", "1")), Executors: sc.number(sc.option("executors", "0")), Migrate: sc.is("migrate"),
 		ProcessWait: 3 * time.Second, NodeWait: 2 * time.Second, KillTimeout: 30 * time.Second, ExecutorWait: 2 * time.Minute,
-		Fair: sc.is("fair"), Pools: map[string]scheduler.Pool{"heavy": {Weight: 3}, "assured": {Weight: 1, MinShare: 3}, "even": {Weight: 1, Fair: true}},
+		Standby: sc.is("standby"), Fair: sc.is("fair"), Pools: map[string]scheduler.Pool{"heavy": {Weight: 3}, "assured": {Weight: 1, MinShare: 3}, "even": {Weight: 1, Fair: true}},
 	}
 	if sc.is("speculation") {
 		c.Speculation = &scheduler.Speculation{Interval: 100 * time.Millisecond, MinRuntime: 100 * time.Millisecond, Quantile: 0.5, Multiplier: 3}
