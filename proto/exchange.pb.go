@@ -319,8 +319,7 @@ type PieceRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Blob          int64                  `protobuf:"varint,1,opt,name=blob,proto3" json:"blob,omitempty"`
 	Piece         int32                  `protobuf:"varint,2,opt,name=piece,proto3" json:"piece,omitempty"`
-	Asker         string                 `protobuf:"bytes,3,opt,name=asker,proto3" json:"asker,omitempty"`    // the address at which the asker will serve the piece
-	Direct        bool                   `protobuf:"varint,4,opt,name=direct,proto3" json:"direct,omitempty"` // do not refer the asker to a peer
+	Asker         string                 `protobuf:"bytes,3,opt,name=asker,proto3" json:"asker,omitempty"` // the address at which the asker will serve the piece
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -376,35 +375,27 @@ func (x *PieceRequest) GetAsker() string {
 	return ""
 }
 
-func (x *PieceRequest) GetDirect() bool {
-	if x != nil {
-		return x.Direct
-	}
-	return false
-}
-
-type Piece struct {
+type PieceHolder struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
-	Holder        string                 `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"` // set instead of data: the address to ask
+	Address       string                 `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"` // empty for the driver
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Piece) Reset() {
-	*x = Piece{}
+func (x *PieceHolder) Reset() {
+	*x = PieceHolder{}
 	mi := &file_exchange_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Piece) String() string {
+func (x *PieceHolder) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Piece) ProtoMessage() {}
+func (*PieceHolder) ProtoMessage() {}
 
-func (x *Piece) ProtoReflect() protoreflect.Message {
+func (x *PieceHolder) ProtoReflect() protoreflect.Message {
 	mi := &file_exchange_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -416,21 +407,14 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Piece.ProtoReflect.Descriptor instead.
-func (*Piece) Descriptor() ([]byte, []int) {
+// Deprecated: Use PieceHolder.ProtoReflect.Descriptor instead.
+func (*PieceHolder) Descriptor() ([]byte, []int) {
 	return file_exchange_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *Piece) GetData() []byte {
+func (x *PieceHolder) GetAddress() string {
 	if x != nil {
-		return x.Data
-	}
-	return nil
-}
-
-func (x *Piece) GetHolder() string {
-	if x != nil {
-		return x.Holder
+		return x.Address
 	}
 	return ""
 }
@@ -458,24 +442,23 @@ const file_exchange_proto_rawDesc = "" +
 	"\x06digest\x18\x05 \x01(\x04H\x00R\x06digest\x88\x01\x01B\t\n" +
 	"\a_digest\"\n" +
 	"\n" +
-	"\bRawBytes\"f\n" +
+	"\bRawBytes\"N\n" +
 	"\fPieceRequest\x12\x12\n" +
 	"\x04blob\x18\x01 \x01(\x03R\x04blob\x12\x14\n" +
 	"\x05piece\x18\x02 \x01(\x05R\x05piece\x12\x14\n" +
-	"\x05asker\x18\x03 \x01(\tR\x05asker\x12\x16\n" +
-	"\x06direct\x18\x04 \x01(\bR\x06direct\"3\n" +
-	"\x05Piece\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\x12\x16\n" +
-	"\x06holder\x18\x02 \x01(\tR\x06holder*Q\n" +
+	"\x05asker\x18\x03 \x01(\tR\x05asker\"'\n" +
+	"\vPieceHolder\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress*Q\n" +
 	"\x06Stored\x12\x12\n" +
 	"\x0eSTORED_SHUFFLE\x10\x00\x12\x10\n" +
 	"\fSTORED_CACHE\x10\x01\x12\x0f\n" +
 	"\vSTORED_BLOB\x10\x02\x12\x10\n" +
 	"\fSTORED_BASIS\x10\x032;\n" +
 	"\bExchange\x12/\n" +
-	"\x05Fetch\x12\x13.iskra.FetchRequest\x1a\x0f.iskra.RawBytes0\x0126\n" +
-	"\x05Blobs\x12-\n" +
-	"\bGetPiece\x12\x13.iskra.PieceRequest\x1a\f.iskra.PieceB(Z&github.com/iskra-engine/iskra/proto;pbb\x06proto3"
+	"\x05Fetch\x12\x13.iskra.FetchRequest\x1a\x0f.iskra.RawBytes0\x012q\n" +
+	"\x05Blobs\x124\n" +
+	"\tFindPiece\x12\x13.iskra.PieceRequest\x1a\x12.iskra.PieceHolder\x122\n" +
+	"\bGetPiece\x12\x13.iskra.PieceRequest\x1a\x0f.iskra.RawBytes0\x01B(Z&github.com/iskra-engine/iskra/proto;pbb\x06proto3"
 
 var (
 	file_exchange_proto_rawDescOnce sync.Once
@@ -498,17 +481,19 @@ var file_exchange_proto_goTypes = []any{
 	(*FetchRequest)(nil), // 3: iskra.FetchRequest
 	(*RawBytes)(nil),     // 4: iskra.RawBytes
 	(*PieceRequest)(nil), // 5: iskra.PieceRequest
-	(*Piece)(nil),        // 6: iskra.Piece
+	(*PieceHolder)(nil),  // 6: iskra.PieceHolder
 }
 var file_exchange_proto_depIdxs = []int32{
 	0, // 0: iskra.Runs.kind:type_name -> iskra.Stored
 	2, // 1: iskra.FetchRequest.runs:type_name -> iskra.Runs
 	3, // 2: iskra.Exchange.Fetch:input_type -> iskra.FetchRequest
-	5, // 3: iskra.Blobs.GetPiece:input_type -> iskra.PieceRequest
-	4, // 4: iskra.Exchange.Fetch:output_type -> iskra.RawBytes
-	6, // 5: iskra.Blobs.GetPiece:output_type -> iskra.Piece
-	4, // [4:6] is the sub-list for method output_type
-	2, // [2:4] is the sub-list for method input_type
+	5, // 3: iskra.Blobs.FindPiece:input_type -> iskra.PieceRequest
+	5, // 4: iskra.Blobs.GetPiece:input_type -> iskra.PieceRequest
+	4, // 5: iskra.Exchange.Fetch:output_type -> iskra.RawBytes
+	6, // 6: iskra.Blobs.FindPiece:output_type -> iskra.PieceHolder
+	4, // 7: iskra.Blobs.GetPiece:output_type -> iskra.RawBytes
+	5, // [5:8] is the sub-list for method output_type
+	2, // [2:5] is the sub-list for method input_type
 	2, // [2:2] is the sub-list for extension type_name
 	2, // [2:2] is the sub-list for extension extendee
 	0, // [0:2] is the sub-list for field type_name

@@ -132,7 +132,8 @@ var Exchange_ServiceDesc = grpc.ServiceDesc{
 }
 
 const (
-	Blobs_GetPiece_FullMethodName = "/iskra.Blobs/GetPiece"
+	Blobs_FindPiece_FullMethodName = "/iskra.Blobs/FindPiece"
+	Blobs_GetPiece_FullMethodName  = "/iskra.Blobs/GetPiece"
 )
 
 // BlobsClient is the client API for Blobs service.
@@ -141,7 +142,10 @@ const (
 //
 // Blobs serves broadcasts, large captures and files. The driver has every piece; executors pass on theirs.
 type BlobsClient interface {
-	GetPiece(ctx context.Context, in *PieceRequest, opts ...grpc.CallOption) (*Piece, error)
+	// FindPiece asks the driver who should send a piece.
+	FindPiece(ctx context.Context, in *PieceRequest, opts ...grpc.CallOption) (*PieceHolder, error)
+	// GetPiece replies with raw bytes, not protobuf.
+	GetPiece(ctx context.Context, in *PieceRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RawBytes], error)
 }
 
 type blobsClient struct {
@@ -152,15 +156,34 @@ func NewBlobsClient(cc grpc.ClientConnInterface) BlobsClient {
 	return &blobsClient{cc}
 }
 
-func (c *blobsClient) GetPiece(ctx context.Context, in *PieceRequest, opts ...grpc.CallOption) (*Piece, error) {
+func (c *blobsClient) FindPiece(ctx context.Context, in *PieceRequest, opts ...grpc.CallOption) (*PieceHolder, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Piece)
-	err := c.cc.Invoke(ctx, Blobs_GetPiece_FullMethodName, in, out, cOpts...)
+	out := new(PieceHolder)
+	err := c.cc.Invoke(ctx, Blobs_FindPiece_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
 	return out, nil
 }
+
+func (c *blobsClient) GetPiece(ctx context.Context, in *PieceRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RawBytes], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Blobs_ServiceDesc.Streams[0], Blobs_GetPiece_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[PieceRequest, RawBytes]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Blobs_GetPieceClient = grpc.ServerStreamingClient[RawBytes]
 
 // BlobsServer is the server API for Blobs service.
 // All implementations must embed UnimplementedBlobsServer
@@ -168,7 +191,10 @@ func (c *blobsClient) GetPiece(ctx context.Context, in *PieceRequest, opts ...gr
 //
 // Blobs serves broadcasts, large captures and files. The driver has every piece; executors pass on theirs.
 type BlobsServer interface {
-	GetPiece(context.Context, *PieceRequest) (*Piece, error)
+	// FindPiece asks the driver who should send a piece.
+	FindPiece(context.Context, *PieceRequest) (*PieceHolder, error)
+	// GetPiece replies with raw bytes, not protobuf.
+	GetPiece(*PieceRequest, grpc.ServerStreamingServer[RawBytes]) error
 	mustEmbedUnimplementedBlobsServer()
 }
 
@@ -179,8 +205,11 @@ type BlobsServer interface {
 // pointer dereference when methods are called.
 type UnimplementedBlobsServer struct{}
 
-func (UnimplementedBlobsServer) GetPiece(context.Context, *PieceRequest) (*Piece, error) {
-	return nil, status.Error(codes.Unimplemented, "method GetPiece not implemented")
+func (UnimplementedBlobsServer) FindPiece(context.Context, *PieceRequest) (*PieceHolder, error) {
+	return nil, status.Error(codes.Unimplemented, "method FindPiece not implemented")
+}
+func (UnimplementedBlobsServer) GetPiece(*PieceRequest, grpc.ServerStreamingServer[RawBytes]) error {
+	return status.Error(codes.Unimplemented, "method GetPiece not implemented")
 }
 func (UnimplementedBlobsServer) mustEmbedUnimplementedBlobsServer() {}
 func (UnimplementedBlobsServer) testEmbeddedByValue()               {}
@@ -203,23 +232,34 @@ func RegisterBlobsServer(s grpc.ServiceRegistrar, srv BlobsServer) {
 	s.RegisterService(&Blobs_ServiceDesc, srv)
 }
 
-func _Blobs_GetPiece_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+func _Blobs_FindPiece_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(PieceRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
 	if interceptor == nil {
-		return srv.(BlobsServer).GetPiece(ctx, in)
+		return srv.(BlobsServer).FindPiece(ctx, in)
 	}
 	info := &grpc.UnaryServerInfo{
 		Server:     srv,
-		FullMethod: Blobs_GetPiece_FullMethodName,
+		FullMethod: Blobs_FindPiece_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(BlobsServer).GetPiece(ctx, req.(*PieceRequest))
+		return srv.(BlobsServer).FindPiece(ctx, req.(*PieceRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _Blobs_GetPiece_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(PieceRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(BlobsServer).GetPiece(m, &grpc.GenericServerStream[PieceRequest, RawBytes]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Blobs_GetPieceServer = grpc.ServerStreamingServer[RawBytes]
 
 // Blobs_ServiceDesc is the grpc.ServiceDesc for Blobs service.
 // It's only intended for direct use with grpc.RegisterService,
@@ -229,10 +269,16 @@ var Blobs_ServiceDesc = grpc.ServiceDesc{
 	HandlerType: (*BlobsServer)(nil),
 	Methods: []grpc.MethodDesc{
 		{
-			MethodName: "GetPiece",
-			Handler:    _Blobs_GetPiece_Handler,
+			MethodName: "FindPiece",
+			Handler:    _Blobs_FindPiece_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "GetPiece",
+			Handler:       _Blobs_GetPiece_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "exchange.proto",
 }

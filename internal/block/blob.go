@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/iskra-engine/iskra/internal/transport"
 	pb "github.com/iskra-engine/iskra/proto"
 )
 
@@ -80,22 +81,39 @@ func (o *Origin) Bytes(id int64) ([]byte, error) {
 	return nil, fmt.Errorf("broadcast %d has been destroyed", id)
 }
 
-// GetPiece sends a piece to the first executor that asks, and refers each later one to an earlier
+// find returns the blob that has a piece. The caller must hold the lock.
+func (o *Origin) find(request *pb.PieceRequest) (b *original, piece int, _ error) {
+	b, piece = o.blobs[request.GetBlob()], int(request.GetPiece())
+	if b == nil || uint(piece) >= uint(len(b.holders)) {
+		return nil, 0, status.Errorf(codes.NotFound, "broadcast %d has been destroyed", request.GetBlob())
+	}
+	return b, piece, nil
+}
+
+// FindPiece leaves the first executor that asks to the driver, and refers each later one to an earlier
 // asker, so that the driver sends a blob about once however many executors there are.
-func (o *Origin) GetPiece(_ context.Context, request *pb.PieceRequest) (*pb.Piece, error) {
+func (o *Origin) FindPiece(_ context.Context, request *pb.PieceRequest) (*pb.PieceHolder, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	b, i := o.blobs[request.GetBlob()], int(request.GetPiece())
-	if b == nil || uint(i) >= uint(len(b.holders)) {
-		return nil, status.Errorf(codes.NotFound, "broadcast %d has been destroyed", request.GetBlob())
+	b, i, err := o.find(request)
+	if err != nil {
+		return nil, err
 	}
-	holders := b.holders[i]
-	if request.GetDirect() {
-		return &pb.Piece{Data: pieceOf(b.data, i)}, nil
+	holder := new(pb.PieceHolder)
+	if holders := b.holders[i]; len(holders) > 0 {
+		holder.Address = holders[rand.IntN(len(holders))]
 	}
-	b.holders[i] = append(holders, request.GetAsker())
-	if len(holders) == 0 {
-		return &pb.Piece{Data: pieceOf(b.data, i)}, nil
+	b.holders[i] = append(b.holders[i], request.GetAsker())
+	return holder, nil
+}
+
+// GetPiece implements [pb.BlobsServer].
+func (o *Origin) GetPiece(request *pb.PieceRequest, stream pb.Blobs_GetPieceServer) error {
+	o.mu.Lock()
+	b, i, err := o.find(request)
+	o.mu.Unlock()
+	if err != nil {
+		return err
 	}
-	return &pb.Piece{Holder: holders[rand.IntN(len(holders))]}, nil
+	return transport.SendBytes(stream, pieceOf(b.data, i))
 }

@@ -11,12 +11,12 @@ func TestAskersAreReferredOnlyToLiveExecutors(t *testing.T) {
 	blob := origin.Add([]byte("data"))
 	ask := func(asker, want string) {
 		t.Helper()
-		piece, err := origin.GetPiece(t.Context(), &pb.PieceRequest{Blob: blob.ID, Asker: asker})
-		if got := piece.GetHolder() + string(piece.GetData()); got != want || err != nil {
+		holder, err := origin.FindPiece(t.Context(), &pb.PieceRequest{Blob: blob.ID, Asker: asker})
+		if got := holder.GetAddress(); got != want || err != nil {
 			t.Errorf("%s got %q (%v), want %q", asker, got, err, want)
 		}
 	}
-	ask("first", "data")
+	ask("first", "")
 	ask("second", "first")
 	origin.Forget("first")
 	ask("third", "second")

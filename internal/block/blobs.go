@@ -3,7 +3,9 @@ package block
 import (
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"time"
 
@@ -16,6 +18,9 @@ import (
 
 // peerPatience is how long to wait for a peer's piece before turning to the driver.
 const peerPatience = 5 * time.Second
+
+// A largeBlob is worth a collection.
+const largeBlob = 64 << 20
 
 // Blobs is an executor's copies of blobs, each fetched once. It is safe for concurrent use.
 type Blobs struct {
@@ -52,32 +57,39 @@ func RemoteBlobs(ctx context.Context, driver pb.BlobsClient, peers *transport.Pe
 	return &Blobs{Account: func(int64) {}, copies: map[int64]*replica{}, fetch: func(blob Blob, r *replica) error {
 		r.data = make([]byte, blob.Size)
 		for _, i := range rand.Perm(len(r.arrived)) { // so that executors soon have different pieces to trade
-			data, err := fetchPiece(ctx, driver, peers, &pb.PieceRequest{Blob: blob.ID, Piece: int32(i), Asker: self()})
-			if err != nil {
+			request := &pb.PieceRequest{Blob: blob.ID, Piece: int32(i), Asker: self()}
+			if err := fetchPiece(ctx, driver, peers, request, pieceOf(r.data, i)); err != nil {
 				return fmt.Errorf("fetch from the driver: %s", status.Convert(err).Message())
 			}
-			copy(pieceOf(r.data, i), data)
 			close(r.arrived[i])
 		}
 		return nil
 	}}
 }
 
-func fetchPiece(ctx context.Context, driver pb.BlobsClient, peers *transport.Peers, request *pb.PieceRequest) ([]byte, error) {
-	piece, err := driver.GetPiece(ctx, request)
-	if err != nil || piece.GetHolder() == "" {
-		return piece.GetData(), err
+func fetchPiece(ctx context.Context, driver pb.BlobsClient, peers *transport.Peers, request *pb.PieceRequest, into []byte) error {
+	holder, err := driver.FindPiece(ctx, request)
+	if err != nil {
+		return err
 	}
-	if conn, err := peers.Get(piece.GetHolder()); err == nil && piece.GetHolder() != request.GetAsker() {
+	if address := holder.GetAddress(); address != "" && address != request.GetAsker() {
 		patient, cancel := context.WithTimeout(ctx, peerPatience)
 		defer cancel()
-		if piece, err := pb.NewBlobsClient(conn).GetPiece(patient, request); err == nil {
-			return piece.GetData(), nil
+		if conn, err := peers.Get(address); err == nil && readPiece(patient, pb.NewBlobsClient(conn), request, into) == nil {
+			return nil
 		}
 	}
-	request.Direct = true
-	piece, err = driver.GetPiece(ctx, request)
-	return piece.GetData(), err
+	return readPiece(ctx, driver, request, into)
+}
+
+func readPiece(ctx context.Context, from pb.BlobsClient, request *pb.PieceRequest, into []byte) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := from.GetPiece(ctx, request)
+	if err == nil {
+		_, err = io.ReadFull(&transport.ByteReader{Stream: stream}, into)
+	}
+	return err
 }
 
 func (b *Blobs) get(ctx context.Context, blob Blob) (*replica, error) {
@@ -135,7 +147,9 @@ func (b *Blobs) Remove(id int64) {
 	defer b.mu.Unlock()
 	if r := b.copies[id]; r != nil {
 		b.Account(-r.size)
-		delete(b.copies, id)
+		if delete(b.copies, id); r.size >= largeBlob {
+			go runtime.GC() // or the next, in a loop of them, would take new memory while this one lies dead
+		}
 	}
 }
 
@@ -150,20 +164,20 @@ func (b *Blobs) Close() {
 }
 
 // GetPiece passes on a piece, waiting for it if it is still on its way here.
-func (b *Blobs) GetPiece(ctx context.Context, request *pb.PieceRequest) (*pb.Piece, error) {
+func (b *Blobs) GetPiece(request *pb.PieceRequest, stream pb.Blobs_GetPieceServer) error {
 	b.mu.Lock()
 	r, i := b.copies[request.GetBlob()], int(request.GetPiece())
 	b.mu.Unlock()
 	if r != nil && uint(i) < uint(len(r.arrived)) {
 		select {
 		case <-r.arrived[i]:
-			return &pb.Piece{Data: pieceOf(r.data, i)}, nil
+			return transport.SendBytes(stream, pieceOf(r.data, i))
 		case <-r.done:
 			if r.err == nil {
-				return &pb.Piece{Data: pieceOf(r.data, i)}, nil
+				return transport.SendBytes(stream, pieceOf(r.data, i))
 			}
-		case <-ctx.Done():
+		case <-stream.Context().Done():
 		}
 	}
-	return nil, status.Error(codes.NotFound, "this executor does not have the piece")
+	return status.Error(codes.NotFound, "this executor does not have the piece")
 }

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"io"
+	"slices"
 
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/encoding/proto"
@@ -67,6 +68,16 @@ func (w *ByteWriter) Flush() error {
 	data := mem.BufferSlice{mem.NewBuffer(w.buffer, mem.DefaultBufferPool())}
 	w.buffer = nil // gRPC returns it to the pool
 	return w.Stream.SendMsg(&frame{data})
+}
+
+// SendBytes is a whole use of a [ByteWriter], without the copy. data must never change.
+func SendBytes(stream interface{ SendMsg(any) error }, data []byte) error {
+	for part := range slices.Chunk(data, frameSize) {
+		if err := stream.SendMsg(&frame{mem.BufferSlice{mem.SliceBuffer(part)}}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ByteReader reads what a [ByteWriter] sent. It returns io.EOF when the call has ended well.
