@@ -22,11 +22,16 @@ type pacer struct {
 	most    int64 // of nursery
 	nursery int64 // the least that may be allocated between two collections
 	percent int64
+	peak    int64 // of the live heap
 }
+
+// ceiling bounds the heap until the next look, since the percentage that suits a tiny live heap lets a modest one
+// grow by gigabytes. It never falls, or the next job would have to fetch the same pages from the system again.
+func (p *pacer) ceiling() int64 { return 2 * (p.peak + p.most) }
 
 // collected takes the live heap after a collection, and the time since the one before.
 func (p *pacer) collected(live int64, gap time.Duration) {
-	if gap < tooOften {
+	if p.peak = max(p.peak, live); gap < tooOften {
 		p.nursery = min(max(2*p.nursery, 2*minHeap*gcPercent/100), p.most)
 	} else if gap > seldom {
 		p.nursery = 0

@@ -34,7 +34,7 @@ const (
 // Govern changes process-wide settings, so only a process that Iskra owns may call it.
 // GOGC and GOMEMLIMIT in the environment win.
 func (m *Manager) Govern(ctx context.Context, log *zap.Logger) {
-	g := governor{Manager: m, log: log, samples: []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}}
+	g := governor{Manager: m, log: log, samples: []metrics.Sample{{Name: "/gc/cycles/total:gc-cycles"}, {Name: "/gc/heap/live:bytes"}}}
 	if os.Getenv("GOGC") == "" {
 		g.pacer = &pacer{most: min(maxNursery, m.regions.Memory/8)}
 		g.pacer.collected(0, seldom)
@@ -60,8 +60,8 @@ func (m *Manager) Govern(ctx context.Context, log *zap.Logger) {
 type governor struct {
 	*Manager
 	log     *zap.Logger
-	samples []metrics.Sample
-	pacer   *pacer // nil under GOGC
+	samples []metrics.Sample // the count of collections first, so that the live heap is never older than it
+	pacer   *pacer           // nil under GOGC
 
 	live       int64 // heap, at the last collection
 	cycle      uint64
@@ -89,11 +89,11 @@ func (g *governor) measure() {
 	}
 	held := g.heapHeld()
 	g.engineHeap = max(g.engineHeap, held)
-	if metrics.Read(g.samples); g.samples[1].Value.Uint64() == g.cycle {
+	if metrics.Read(g.samples); g.samples[0].Value.Uint64() == g.cycle {
 		return
 	}
 	gap := time.Since(g.measured)
-	g.live, g.cycle, g.measured = int64(g.samples[0].Value.Uint64()), g.samples[1].Value.Uint64(), time.Now()
+	g.live, g.cycle, g.measured = int64(g.samples[1].Value.Uint64()), g.samples[0].Value.Uint64(), time.Now()
 	if g.pacer != nil {
 		g.pacer.collected(g.live, gap)
 	}
@@ -118,8 +118,12 @@ func (m *Manager) heapAllowance() int64 {
 }
 
 func (g *governor) limitHeap() {
+	limit := g.heapAllowance()
+	if g.pacer != nil {
+		limit = min(limit, g.pacer.ceiling())
+	}
 	// A limit below the live heap would free nothing, and only keep the collector running.
-	limit := max(g.heapAllowance(), g.live+g.live/8)
+	limit = max(limit, g.live+g.live/8)
 	// Setting the limit stops the world, so small changes are left out.
 	if step := g.regions.Memory / 64; limit > g.limit+step || limit < g.limit-step {
 		debug.SetMemoryLimit(limit)
