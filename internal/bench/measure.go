@@ -21,23 +21,31 @@ type result struct {
 	checksum string // empty where it cannot be compared
 }
 
-// measure runs an engine's process, which times itself. The workload start is the whole process, and so is timed from here.
-func measure(e engine, workload string) (best result) {
-	if workload != "start" {
-		cmd, stop := e.command(workload), func() {}
-		if workload == "remote" {
-			cmd, stop = e.apart(workload)
-		}
+// measure runs an engine's process, which times itself.
+func measure(e engine, workload string) (r result) {
+	var cmd *exec.Cmd
+	switch workload {
+	case "start":
+		return measureProcess(e, workload)
+	case "remote":
+		var stop func()
+		cmd, stop = e.apart(workload)
 		defer stop()
-		out, peak := watch(cmd)
-		if _, err := fmt.Sscanln(out, &best.seconds, &best.checksum); err != nil {
-			log.Fatalf("%s printed %q", e.name, out)
-		}
-		if best.bytes = peak; e.ownInput {
-			best.checksum = ""
-		}
-		return best
+	default:
+		cmd = e.command(workload)
 	}
+	out, peak := watch(cmd)
+	if _, err := fmt.Sscanln(out, &r.seconds, &r.checksum); err != nil {
+		log.Fatalf("%s printed %q", e.name, out)
+	}
+	if r.bytes = peak; e.ownInput {
+		r.checksum = ""
+	}
+	return r
+}
+
+// measureProcess times a whole process from outside.
+func measureProcess(e engine, workload string) (best result) {
 	for rep := range spec.Reps {
 		cmd := e.command(workload)
 		begin := time.Now()

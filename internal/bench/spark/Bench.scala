@@ -8,6 +8,8 @@ import java.util.Locale
 import scala.reflect.ClassTag
 import scala.util.Using
 
+import org.apache.hadoop.fs.{FileStatus, LocatedFileStatus, Path, RemoteIterator}
+import org.apache.hadoop.util.functional.RemoteIterators
 import org.apache.spark.{HashPartitioner, SparkConf, SparkContext}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.{Column, DataFrame, SparkSession}
@@ -329,6 +331,13 @@ object Frames {
 class PlainFileSystem extends org.apache.hadoop.fs.LocalFileSystem {
   setWriteChecksum(false)
   setVerifyChecksum(false)
+
+  /** Leaves out the permissions, for which Hadoop without its native library starts a process for each file. */
+  override def listLocatedStatus(dir: Path): RemoteIterator[LocatedFileStatus] =
+    RemoteIterators.remoteIteratorFromArray(listStatus(dir).map { file =>
+      val plain = new FileStatus(file.getLen, file.isDirectory, 1, file.getBlockSize, file.getModificationTime, file.getPath)
+      new LocatedFileStatus(plain, getFileBlockLocations(file, 0, file.getLen))
+    })
 }
 
 /** Usage: Bench rdd|df WORKLOAD DIR, with SCALE, SEED and REPS in the environment. */
