@@ -43,7 +43,13 @@ func (t *Type) catch(verb string, err *error) {
 
 // Encode appends the records of b to dst. Equal records give equal bytes. Only a process that runs
 // the same binary can decode them.
-func (t *Type) Encode(dst []byte, b Batch) ([]byte, error) { return new(Encoder).Encode(dst, t, b) }
+func (t *Type) Encode(dst []byte, b Batch) ([]byte, error) {
+	var e *Encoder // which only maps use
+	if t.mutable {
+		e = new(Encoder)
+	}
+	return e.Encode(dst, t, b)
+}
 
 // Encoder is for one goroutine that encodes a few records at a time. The zero value is ready.
 type Encoder struct {
