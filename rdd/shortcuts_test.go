@@ -1,6 +1,7 @@
 package rdd_test
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"math"
@@ -109,7 +110,7 @@ func TestASortSkimsALargeFile(t *testing.T) {
 			}
 			sorted := numbers.SortBy(func(i int) int { return -i }, rdd.Partitions(4))
 			equal(t, must(sorted.NumPartitions(t.Context())), 4)
-			equal(t, read.Value() < n/10, c.skims)
+			equal(t, read.Value() == 0, c.skims)
 			parts := must(sorted.Glom().Collect(t.Context()))
 			for _, part := range parts {
 				if share := float64(len(part)*every*4) / n; share < 0.85 || share > 1.15 {
@@ -121,5 +122,17 @@ func TestASortSkimsALargeFile(t *testing.T) {
 			equal(t, []any{len(all), slices.IsSorted(all), read.Value()}, []any{n / every, true, int64(n)})
 		}}}...)
 	}
+	cases = append(cases, table{{"or if a function must see every line", func(t *testing.T, app *rdd.App) {
+		last := -1
+		sorted := app.TextFile(path).TryMap(func(line string) (int, error) {
+			i, err := strconv.Atoi(line[:7])
+			if last >= 0 && i != last+1 {
+				return 0, errors.New("a line is missing")
+			}
+			last = i
+			return i, err
+		}).SortBy(func(i int) int { return -i }, rdd.Partitions(4))
+		equal(t, must(sorted.First(t.Context())), n-1)
+	}}}...)
 	cases.run(t)
 }

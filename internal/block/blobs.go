@@ -163,6 +163,11 @@ func (b *Blobs) Close() {
 	clear(b.copies)
 }
 
+// FindPiece implements [pb.BlobsServer].
+func (*Blobs) FindPiece(context.Context, *pb.PieceRequest) (*pb.PieceHolder, error) {
+	return nil, status.Error(codes.NotFound, "only the driver knows who has a piece")
+}
+
 // GetPiece passes on a piece, waiting for it if it is still on its way here.
 func (b *Blobs) GetPiece(request *pb.PieceRequest, stream pb.Blobs_GetPieceServer) error {
 	b.mu.Lock()

@@ -2,6 +2,7 @@ package keyed
 
 import (
 	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
 
@@ -21,9 +22,11 @@ const (
 // partitioner into at most n ranges of about equal size.
 func SampleRange(ctx context.Context, origin lineage.Origin, parent *lineage.Node, ordering Ordering, n int) (*Range, error) {
 	r := &Range{Ordering: ordering, Buckets: BucketsFor(n)}
-	samples, err := sampleKeys(ctx, origin, parent, reservoir{
-		key: ordering.Key, size: min(n*max(samplesPerPartition, r.Buckets*samplesPerBucket), maxSamples), places: max(n*placesPerPartition, minPlaces),
-	})
+	size := min(n*max(samplesPerPartition, r.Buckets*samplesPerBucket), maxSamples)
+	samples, err := sampleKeys(ctx, origin, parent, reservoir{ordering.Key, size, max(n*placesPerPartition, minPlaces)})
+	if _, skimmed := errors.AsType[lineage.SkimError](err); skimmed {
+		samples, err = sampleKeys(ctx, origin, parent, reservoir{ordering.Key, size, math.MaxInt})
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -109,9 +112,8 @@ func sampleKeys(ctx context.Context, origin lineage.Origin, parent *lineage.Node
 	for _, s := range samples {
 		total += s.Count
 	}
-	if n > 0 && samples[0].Skimmed && total < int64(all.size) { // as after a selective filter
-		all.places = math.MaxInt
-		return sampleKeys(ctx, origin, parent, all)
+	if n > 0 && samples[0].Skimmed && total < int64(all.size) {
+		return nil, lineage.SkimError{Cause: "it has too few keys"} // as after a selective filter
 	}
 	var heavy []int
 	for i, s := range samples {

@@ -13,8 +13,9 @@ const (
 	// If hotShare have, it takes no more keys, until fewer than staleShare of some trialRecords do.
 	hotShare, staleShare, trialRecords = 0.5, 0.3, 1 << 16
 	// smallEntry is the size of one that is cheap to make for every record.
-	smallEntry  = 64
-	coldBuckets = 128
+	smallEntry = 64
+	// Cold records go into coldBuckets, and are combined once they would fill coldSets working sets.
+	coldBuckets, coldSets = 128, 2
 	// firstRest is how many records bypass a table that was not reducing, before it is tried again.
 	firstRest = 1 << 20
 	// sparseBatch is the length below which a batch is likely to be snippets of much larger input.
@@ -46,6 +47,7 @@ type mapCombiner struct {
 
 	cold              *scatterer // set while the table takes no keys
 	coldRecords       int        // since the last trial
+	allCold           int64
 	hotRows, coldRows []uint32
 	chosen            codec.Vector
 }
@@ -117,7 +119,7 @@ func (m *mapCombiner) foldHot(b codec.Batch) {
 	n := sift(ids, hot, cold)
 	m.folder.Add(m.entries.Batch(), m.index.len(), m.chosen.Gather(b, hot[:n]), ids[:n])
 	m.folder.Start(m.chosen.Gather(b, cold[:b.Len-n]), m.cold.scatter)
-	m.records, m.coldRecords = m.records+b.Len, m.coldRecords+b.Len-n
+	m.records, m.coldRecords, m.allCold = m.records+b.Len, m.coldRecords+b.Len-n, m.allCold+int64(b.Len-n)
 }
 
 // sift moves the n ids that are not absent to the front, and stores the rows of those and of the others. It has no branch.
@@ -136,7 +138,7 @@ func (m *mapCombiner) check() {
 	switch recent := m.records - m.trialStart; {
 	case m.cold == nil && (full || m.index.len() >= m.trial):
 		m.judge(full)
-	case full || recent >= trialRecords && float64(m.coldRecords) > (1-staleShare)*float64(recent):
+	case full || m.allCold*m.average > coldSets*m.call.WorkingSet || recent >= trialRecords && float64(m.coldRecords) > (1-staleShare)*float64(recent):
 		m.flush()
 	case m.cold != nil && recent >= trialRecords:
 		m.trialStart, m.coldRecords = m.records, 0
@@ -165,7 +167,7 @@ func (m *mapCombiner) judge(full bool) {
 func (m *mapCombiner) flush() {
 	m.out(m.entries.Batch())
 	m.reset()
-	m.trial, m.trialKeys, m.trialStart, m.borrowed, m.coldRecords = hotKeys, 0, 0, 0, 0
+	m.trial, m.trialKeys, m.trialStart, m.borrowed, m.coldRecords, m.allCold = hotKeys, 0, 0, 0, 0, 0
 	if m.cold != nil {
 		in := newRunReader(m.call, m.exchange.records, m.cold.finish()).arranged()
 		defer in.close()

@@ -60,7 +60,7 @@ func (c *Call) run(sink Sink) {
 	c.Step.Operator.Compute(c, sink)
 	c.Resume()
 	for _, contribution := range c.contributions {
-		contribution.complete = !c.Skimming
+		contribution.complete = true
 	}
 }
 
@@ -172,6 +172,6 @@ func (t *Task) StoreOutput(run *spool.Run) {
 		run.Free()
 		t.Fail(err)
 	}
-	t.digest, t.Metrics.ShuffleWriteBytes, t.Metrics.ShuffleWriteRecords = run.Digest, run.Bytes, run.Records
+	t.digest, t.Metrics.ShuffleWriteBytes, t.Metrics.ShuffleWriteRecords = run.Digest, run.RecordBytes, run.Records
 	t.Store.Put(spool.Owner{Kind: pb.Stored_STORED_SHUFFLE, ID: t.plan.Shuffle}, t.Launch.GetTask(), run, nil)
 }

@@ -19,8 +19,16 @@ type Skimmer interface {
 	SkimPlaces() int
 }
 
+// SkimError is any failure of a task that skims. It may be only that a function expects
+// to see its partition from the start, such as one that remembers a header.
+type SkimError struct{ Cause string }
+
+func (e SkimError) Error() string {
+	return "a part of the input will not do as a sample, so all is read: " + e.Cause
+}
+
 // Skim makes the task read only an even sample of its input, if that can come from at least so many places.
-// It is for an action with one input, before it reads.
+// It is for an action with one input, before it reads. The task then adds nothing to accumulators.
 func (c *Call) Skim(places int) {
 	step := c.Step.Inputs[0].Step
 	for step.Level == (block.Level{}) && IsRecordwise(step.Operator) {

@@ -87,7 +87,9 @@ func (t *Task) Run(output func(*pb.Output) error, done func(*pb.TaskEnd)) {
 		results := resultWriter{task: t, typ: t.plan.Last.Records.Type(), output: output}
 		t.compute(t.plan.Last, int(t.Launch.GetPartition()), results.write, false)
 		results.flush()
-		t.accumulating.encode(t)
+		if !t.Skimming {
+			t.accumulating.encode(t)
+		}
 	})
 }
 
@@ -101,6 +103,9 @@ func (t *Task) end() *pb.TaskEnd {
 	}
 	end := &pb.TaskEnd{Task: t.Launch.GetTask(), Metrics: &t.Metrics}
 	if t.failure != nil {
+		if t.Skimming {
+			t.failure.Err = Permanent(SkimError{t.failure.Err.Error()})
+		}
 		end.Failure = t.failure.encode()
 		_, end.Failure.Unfit = errors.AsType[*spool.DiskError](t.failure.Err)
 	} else {

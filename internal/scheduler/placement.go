@@ -68,13 +68,13 @@ func (s *Scheduler) launch(st *stage, p *part, e *executor, locality event.Local
 	st.running++
 	a.pool.running++
 
-	launch := Launch{Task: t.id, Executor: e.id, Stage: a, Partition: p.partition, Attempt: p.launches}
+	launch := Launch{Task: t.id, Executor: e.id, Stage: a, Partition: p.partition, Attempt: p.launches - p.returns}
 	if a.cached {
 		launch.Blocks = s.trace(t)
 	}
 	s.decide(launch)
 	s.announce(event.TaskStarted{
-		Task: t.id, Stage: st.id, StageAttempt: a.Number, Partition: p.partition, Attempt: p.launches,
+		Task: t.id, Stage: st.id, StageAttempt: a.Number, Partition: p.partition, Attempt: launch.Attempt,
 		Executor: e.id, Locality: locality, Speculative: len(p.running) > 1,
 	})
 	p.launches++

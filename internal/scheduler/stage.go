@@ -51,6 +51,7 @@ type part struct {
 	running            []*task
 	failedOn           []*executor
 	launches, failures int
+	returns            int // of the launches, those that never started
 }
 
 // Attempt is a stage with one view of where its input lies. It does not change.

@@ -79,6 +79,7 @@ func (s *Scheduler) TaskEnded(id int64, outcome Outcome) (accepted bool) {
 		outcome.Err = errKilled
 	} else if outcome.Returned {
 		outcome.Err, outcome.Blameless = errReturned, true
+		t.part.returns++
 	} else if t.executor.cutOff && outcome.Err == nil && t.stage.output != nil {
 		outcome.Err, outcome.Blameless = errInputLost, true
 	}

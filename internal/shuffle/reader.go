@@ -66,6 +66,7 @@ type Reader struct {
 	buffer  []byte
 	blocks  spool.Blocks
 	from    *pb.Holder // of blocks
+	remote  bool
 }
 
 // A head is a source with its next place.
@@ -140,7 +141,9 @@ func (r *Reader) Next(bucket int) (codec.Batch, error) {
 	if errors.Is(err, spool.ErrCorrupt) {
 		err = blame(r.from, err)
 	}
-	r.Records += int64(b.Len)
+	if r.Records, r.Bytes = r.Records+int64(b.Len), r.Bytes+r.blocks.LastSize; r.remote {
+		r.RemoteBytes += r.blocks.LastSize
+	}
 	return b, err
 }
 
@@ -150,9 +153,8 @@ func (r *Reader) load() (err error) {
 		return blame(h.holder, err)
 	}
 	r.from = h.holder
-	r.Bytes += int64(len(r.blocks.Data))
-	if _, remote := h.source.(*remoteSource); remote {
-		r.RemoteBytes, r.RemoteBlocks = r.RemoteBytes+int64(len(r.blocks.Data)), r.RemoteBlocks+1
+	if _, r.remote = h.source.(*remoteSource); r.remote {
+		r.RemoteBlocks++
 	} else {
 		r.LocalBlocks++
 	}

@@ -78,6 +78,8 @@ type Blocks struct {
 	Trusted bool
 	// Fresh says that Data will never be used for anything else, so strings may point into it.
 	Fresh bool
+	// LastSize is the bytes of the records that Next last returned.
+	LastSize int64
 }
 
 // Next removes the first block, and returns its records as a batch that lasts as long as
@@ -87,7 +89,7 @@ func (b *Blocks) Next(r *codec.Reader) (codec.Batch, error) {
 	if err != nil {
 		return codec.Batch{}, err
 	}
-	if b.Data = b.Data[headerSize+len(records):]; b.Fresh {
+	if b.Data, b.LastSize = b.Data[headerSize+len(records):], int64(len(records)); b.Fresh {
 		return r.Take(records, int(h.count))
 	}
 	return r.Read(records, int(h.count))

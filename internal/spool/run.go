@@ -20,6 +20,8 @@ var ErrGone = errors.New("it is no longer stored")
 // Run is the finished, immutable output of a Writer.
 type Run struct {
 	Records, Bytes int64
+	// RecordBytes is Bytes without the headers of blocks, which depend on how a run is read.
+	RecordBytes int64
 	// Digest depends on the records of each bucket and their order, and not on where spills fell.
 	Digest uint64
 

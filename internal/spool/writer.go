@@ -202,6 +202,7 @@ func (w *Writer) seal(to uint32) {
 	b.records += int64(c.Count)
 	w.run.Records += int64(c.Count)
 	w.run.Bytes += int64(c.Used)
+	w.run.RecordBytes += int64(c.Used - headerSize)
 	w.sealed = append(w.sealed, piece{bucket: to, size: c.Used, data: c.Data})
 	w.open[to] = codec.Room{}
 }

@@ -26,8 +26,8 @@ func TestTasksThatAreSentAheadKeepToTheSlotsAndAreNotHeldUp(t *testing.T) {
 	door := gate.Door
 	c.wantIDs(c.ids(n, n).MapPartitions(func(task *rdd.Task, _ iter.Seq[int64], emit func(int64)) (err error) {
 		defer tasksInProcess.Add(-1)
-		if tasksInProcess.Add(1) > 1 {
-			return errors.New("two tasks are running in one slot")
+		if tasksInProcess.Add(1) > 1 || task.Attempt() > 0 {
+			return errors.New("two tasks are running in one slot, or a return has counted as an attempt")
 		}
 		if p := task.Partition(); p >= slow && p <= slow+followers {
 			_, err = door.Visit(task)
