@@ -45,11 +45,10 @@ type mapCombiner struct {
 	resting, nextRest     int
 	borrowed              int64 // bytes of input that entries' strings may be keeping alive
 
-	cold              *scatterer // set while the table takes no keys
-	coldRecords       int        // since the last trial
-	allCold           int64
-	hotRows, coldRows []uint32
-	chosen            codec.Vector
+	cold                   *scatterer // set while the table takes no keys
+	coldRecords, trialCold int        // that have been set aside; those at the last trial
+	hotRows, coldRows      []uint32
+	chosen                 codec.Vector
 }
 
 func combineInput(c *lineage.Call, input int, e *Exchange, out lineage.Sink) {
@@ -119,7 +118,7 @@ func (m *mapCombiner) foldHot(b codec.Batch) {
 	n := sift(ids, hot, cold)
 	m.folder.Add(m.entries.Batch(), m.index.len(), m.chosen.Gather(b, hot[:n]), ids[:n])
 	m.folder.Start(m.chosen.Gather(b, cold[:b.Len-n]), m.cold.scatter)
-	m.records, m.coldRecords, m.allCold = m.records+b.Len, m.coldRecords+b.Len-n, m.allCold+int64(b.Len-n)
+	m.records, m.coldRecords = m.records+b.Len, m.coldRecords+b.Len-n
 }
 
 // sift moves the n ids that are not absent to the front, and stores the rows of those and of the others. It has no branch.
@@ -135,13 +134,10 @@ func sift(ids, present, missing []uint32) (n int) {
 
 func (m *mapCombiner) check() {
 	full := m.measure() >= m.call.WorkingSet
-	switch recent := m.records - m.trialStart; {
-	case m.cold == nil && (full || m.index.len() >= m.trial):
+	if m.cold != nil {
+		m.judgeHot(full)
+	} else if full || m.index.len() >= m.trial {
 		m.judge(full)
-	case full || m.allCold*m.average > coldSets*m.call.WorkingSet || recent >= trialRecords && float64(m.coldRecords) > (1-staleShare)*float64(recent):
-		m.flush()
-	case m.cold != nil && recent >= trialRecords:
-		m.trialStart, m.coldRecords = m.records, 0
 	}
 	m.untilCheck = int(max(1, min(int64(m.records), stride, m.call.WorkingSet/8/max(m.average, 1))))
 }
@@ -164,10 +160,21 @@ func (m *mapCombiner) judge(full bool) {
 	}
 }
 
+// judgeHot decides whether a table goes on with the keys that it has.
+func (m *mapCombiner) judgeHot(full bool) {
+	recent, missed := m.records-m.trialStart, m.coldRecords-m.trialCold
+	stale := recent >= trialRecords && float64(missed) > (1-staleShare)*float64(recent)
+	if full || stale || int64(m.coldRecords)*m.average > coldSets*m.call.WorkingSet {
+		m.flush()
+	} else if recent >= trialRecords {
+		m.trialStart, m.trialCold = m.records, m.coldRecords
+	}
+}
+
 func (m *mapCombiner) flush() {
 	m.out(m.entries.Batch())
 	m.reset()
-	m.trial, m.trialKeys, m.trialStart, m.borrowed, m.coldRecords, m.allCold = hotKeys, 0, 0, 0, 0, 0
+	m.trial, m.trialKeys, m.trialStart, m.borrowed, m.coldRecords, m.trialCold = hotKeys, 0, 0, 0, 0, 0
 	if m.cold != nil {
 		in := newRunReader(m.call, m.exchange.records, m.cold.finish()).arranged()
 		defer in.close()

@@ -1,8 +1,6 @@
 package keyed
 
 import (
-	"math/bits"
-
 	"github.com/iskra-engine/iskra/internal/codec"
 	"github.com/iskra-engine/iskra/internal/lineage"
 	"github.com/iskra-engine/iskra/internal/spool"
@@ -16,7 +14,7 @@ type scatterer struct {
 	needsPrints bool
 	hash        Hash // in place of route
 	route       Router
-	hashBits    uint
+	byHash      uint32 // how many ranges of hashes each partition has
 	writer      *spool.Writer
 	buckets     []uint32
 }
@@ -24,7 +22,7 @@ type scatterer struct {
 // newScatterer gives each partition so many buckets. Without a partitioner there is one partition.
 func (e *Exchange) newScatterer(c *lineage.Call, partitioner Partitioner, buckets int) *scatterer {
 	record, partitions := e.records.Type(), 1
-	s := &scatterer{call: c, record: record, keys: codec.NewKeys(e.Key.Type(), record)}
+	s := &scatterer{call: c, record: record, byHash: 1, keys: codec.NewKeys(e.Key.Type(), record)}
 	if partitioner != nil {
 		partitions = partitioner.NumPartitions()
 	}
@@ -34,7 +32,7 @@ func (e *Exchange) newScatterer(c *lineage.Call, partitioner Partitioner, bucket
 	if e.Sorted {
 		s.route = partitioner.(*Range).OpenBuckets(c, record)
 	} else if buckets > 1 {
-		s.hashBits, s.needsPrints = uint(bits.TrailingZeros(uint(buckets))), true
+		s.byHash, s.needsPrints = uint32(buckets), true
 	}
 	s.writer = c.Spool(record, partitions*buckets)
 	return s
@@ -52,11 +50,11 @@ func (s *scatterer) scatter(all codec.Batch) {
 			s.call.Check(s.keys.Load(b))
 		}
 		buckets := sized(&s.buckets, b.Len)
-		switch n := s.hashBits & 63; {
+		switch n := s.byHash; {
 		case s.route != nil:
 			s.route(b, buckets)
-			for i := 0; n > 0 && i < len(buckets); i++ {
-				buckets[i] = buckets[i]<<n | topBits(s.keys.Prints[i].Hash, n)
+			for i := 0; n > 1 && i < len(buckets); i++ {
+				buckets[i] = bucketOf(buckets[i], s.keys.Prints[i].Hash, n)
 			}
 		case s.needsPrints:
 			routeByHash(s.keys.Prints, s.hash, n, buckets)
@@ -68,12 +66,14 @@ func (s *scatterer) scatter(all codec.Batch) {
 }
 
 //go:noinline
-func routeByHash(prints []codec.Print, partitions Hash, hashBits uint, buckets []uint32) {
-	each := uint64(1) << hashBits
+func routeByHash(prints []codec.Print, partitions Hash, each uint32, buckets []uint32) {
 	for i := range prints[:len(buckets)] {
 		hash := prints[i].Hash
-		buckets[i] = partitions.Of(hash)*uint32(each) + uint32(hash>>32*each>>32)
+		buckets[i] = bucketOf(partitions.Of(hash), hash, each)
 	}
 }
 
-func topBits(hash uint64, n uint) uint32 { return uint32(hash >> 32 << (n & 31) >> 32) }
+// bucketOf numbers the buckets of all partitions, which each have so many, by the top bits of the hash.
+func bucketOf(partition uint32, hash uint64, each uint32) uint32 {
+	return partition*each + uint32(hash>>32*uint64(each)>>32)
+}

@@ -38,7 +38,10 @@ type host struct {
 // staying reports whether e can be given tasks or data, now or later.
 func (e *executor) staying() bool { return !e.cutOff && e.departure == nil }
 
-func (e *executor) free() bool { return e.staying() && e.fences == 0 && len(e.running) < e.slots }
+// accepting reports whether e can be given tasks now, if it has room.
+func (e *executor) accepting() bool { return e.staying() && e.fences == 0 }
+
+func (e *executor) free() bool { return e.accepting() && len(e.running) < e.slots }
 
 func (s *Scheduler) offer(e *executor) {
 	if !e.offered && e.free() {

@@ -37,7 +37,7 @@ func (s *Scheduler) placeStandby() {
 	q := &st.attempt.queue
 	for _, e := range brisk {
 		most := standbyDepth * e.slots
-		if !e.staying() || e.fences > 0 || len(e.running) > most/2 || len(q.retries) > 0 || !s.admits(st, e) { // refills go together
+		if !e.accepting() || len(e.running) > most/2 || len(q.retries) > 0 || !s.admits(st, e) { // refills go together
 			continue
 		}
 		for len(e.running) < most && q.length > most*len(s.members) {

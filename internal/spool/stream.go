@@ -96,30 +96,31 @@ func ReadStream(file io.Reader, size int64, records codec.Records, sink func(cod
 		_, err := io.ReadFull(in, data[len(data)-n:])
 		return err
 	}
-	word := func(i int) uint32 { return binary.LittleEndian.Uint32(data[4*i:]) }
 	want := streamHeader(records.Type())
+	version := func() uint32 { return binary.LittleEndian.Uint32(data[len(streamMagic):]) }
 	switch err := read(len(want)); {
 	case err != nil:
 		return err
 	case string(data[:len(streamMagic)]) != streamMagic:
 		return ErrFormat
-	case word(2) != streamVersion:
-		return fmt.Errorf("%w: its format is version %d, not %d", ErrFormat, word(2), streamVersion)
+	case version() != streamVersion:
+		return fmt.Errorf("%w: its format is version %d, not %d", ErrFormat, version(), streamVersion)
 	case !slices.Equal(data, want):
 		return fmt.Errorf("%w: its records are not of type %v", ErrFormat, records.Type().Reflect())
 	}
-	for seed := uint32(0); ; seed = word(3) ^ word(1) {
+	for seed := uint32(0); ; seed = headerOf(data).sum {
 		data = data[:0]
 		if err := read(headerSize); err != nil {
 			return err
 		}
-		if word(2) != seed {
+		h := headerOf(data)
+		if h.seed != seed {
 			return ErrCorrupt
 		}
-		if word(0) == 0 && word(1) == 0 && word(3) == seed && size == 0 {
+		if h.size == 0 && h.count == 0 && h.sum == seed && size == 0 {
 			return nil
 		}
-		if err := read(int(word(0))); err != nil {
+		if err := read(int(h.size)); err != nil {
 			return err
 		}
 		b, err := (&Blocks{Data: data}).Next(decoder)
