@@ -20,6 +20,7 @@ type operation struct {
 	origin lineage.Origin
 	graph  *lineage.Graph
 	input  *lineage.Node  // the receiver, or the last node that the operation has made from it
+	hold   *lineage.Hold  // of input, between an action's jobs
 	basis  *lineage.Basis // of its jobs, if they must all see the same records
 }
 
@@ -33,7 +34,7 @@ func begin(name string, input *lineage.Node) *operation {
 		o.fail(errZeroRDD)
 		o.input = o.node(nil, nil)
 	}
-	o.graph = o.input.Graph
+	o.graph, o.hold = o.input.Graph, o.input.Hold()
 	return o
 }
 
@@ -84,6 +85,7 @@ func (o *operation) node(records codec.Records, define lineage.Definition, paren
 		define, parents = lineage.Invalid(o.err), nil
 	}
 	o.input = o.graph.NewNode(o.origin, records, parents, lineage.Grounded(define))
+	o.hold = o.input.Hold()
 	return o.input
 }
 

@@ -35,7 +35,7 @@ type Maybe[T any] struct {
 type PairRDD[K, V any] struct{ common[Pair[K, V]] } // embedding RDD would be an instantiation cycle
 
 func pairsAt[K, V any](n *lineage.Node) PairRDD[K, V] {
-	return PairRDD[K, V]{common[Pair[K, V]]{node: n}}
+	return PairRDD[K, V]{commonAt[Pair[K, V]](n)}
 }
 
 func derivePairs[K, V any](o *operation, op lineage.Operator) PairRDD[K, V] {

@@ -20,9 +20,12 @@ type RDD[T any] struct{ common[T] }
 type common[T any] struct {
 	_    closure.DriverOnly `why:"an RDD stays in the driver; join with it, or collect it and broadcast the result"`
 	node *lineage.Node
+	hold *lineage.Hold
 }
 
-func rddAt[T any](n *lineage.Node) RDD[T] { return RDD[T]{common[T]{node: n}} }
+func commonAt[T any](n *lineage.Node) common[T] { return common[T]{node: n, hold: n.Hold()} }
+
+func rddAt[T any](n *lineage.Node) RDD[T] { return RDD[T]{commonAt[T](n)} }
 
 // derive adds the RDD that op makes, partition by partition, from the operation's input.
 func derive[U any](o *operation, op lineage.Operator) RDD[U] {

@@ -194,6 +194,7 @@ func (d *Driver) carryOut(what scheduler.Decision) {
 		d.kill(decision)
 	case scheduler.Retire:
 		d.retire(decision.Stage)
+		d.sweepAfter(decision.Stage)
 	case scheduler.Uncache:
 		d.uncache(decision)
 	case scheduler.Copy:

@@ -42,7 +42,7 @@ func (d *Driver) Run(ctx context.Context, request *lineage.Job) ([]lineage.Resul
 	if err := ctx.Err(); err != nil {
 		return nil, context.Cause(ctx)
 	}
-	d.cleaner.nudge()
+	d.cleaner.jobStarts()
 	defer d.bars.During(request.HasEffects)()
 	j := &job{Job: request, results: make(map[int]lineage.Result, len(request.Partitions)), done: make(chan error, 1)}
 	j.limit = conf.MaxResultSize.Get(d.settings)

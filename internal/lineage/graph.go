@@ -38,6 +38,7 @@ type Graph struct {
 	Accumulators Accumulators
 	Checkpoints  Checkpoints
 
+	holds                  holds
 	rdds, shuffles, others atomic.Int64
 }
 

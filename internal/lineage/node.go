@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/iskra-engine/iskra/internal/block"
 	"github.com/iskra-engine/iskra/internal/codec"
@@ -42,6 +43,7 @@ type Node struct {
 	id     int64
 	layout atomic.Pointer[Layout]
 	level  atomic.Pointer[block.Level]
+	hold   weak.Pointer[Hold] // guarded by the graph's holds
 
 	mu       sync.Mutex
 	pending  *pending // nil once settled

@@ -22,7 +22,7 @@ type Holding struct {
 	place            *list.Element
 	pins, anchors    int
 	leaving, evicted bool
-	spent            bool
+	spent            int64 // the manager's count of spendings, from when all of it has been read
 }
 
 // Bytes is how much h holds. Only the goroutine that fills h may ask.
@@ -140,8 +140,8 @@ func (h *Holding) unlist() {
 		h.manager.lru[h.class].Remove(h.place)
 		h.place = nil
 	}
-	if h.spent {
-		h.manager.spent, h.spent = h.manager.spent-h.bytes, false
+	if h.spent > 0 {
+		h.manager.spent, h.spent = h.manager.spent-h.bytes, 0
 	}
 }
 
@@ -167,12 +167,15 @@ func (h *Holding) Keep(evict func()) {
 		h.class = guest
 		h.charge(bytes)
 	}
+	// What has been spent only during this task may be about to be freed, as its stage ends.
+	before := h.task.spendings
+	stale := func(h *Holding) bool { return h.spent > 0 && h.spent <= before }
 	h.leaveTask()
 	h.task, h.spill, h.evict = nil, nil, evict
 	if h.bytes > 0 {
 		h.place = m.lru[h.class].PushBack(h)
 	}
-	for m.spent > m.regions.Spent && m.evictOne(guest, func(h *Holding) bool { return h.spent }) {
+	for m.spent > m.regions.Spent && m.evictOne(guest, stale) {
 	}
 	m.wake()
 }
@@ -182,8 +185,9 @@ func (h *Holding) Spend() {
 	m := h.manager
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if h.class == guest && h.place != nil && !h.spent {
-		m.spent, h.spent = m.spent+h.bytes, true
+	if h.class == guest && h.place != nil && h.spent == 0 {
+		m.spendings++
+		m.spent, h.spent = m.spent+h.bytes, m.spendings
 	}
 }
 

@@ -26,6 +26,7 @@ type Manager struct {
 
 	anchored    int64 // bytes that are being read in place
 	spent       int64 // bytes of guests that have been read
+	spendings   int64 // how many guests have ever been
 	fixed, user int64
 
 	running map[*Task]bool

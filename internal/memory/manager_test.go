@@ -321,3 +321,22 @@ func TestShuffleOutputThatHasBeenReadLeavesWhenThereIsTooMuch(t *testing.T) {
 	equal(t, "evicted", evicted, []int{1, 2})
 	equal(t, "kept", m.Usage().Shuffle, 6*unit)
 }
+
+func TestShuffleOutputOutlastsTheTaskThatReadsIt(t *testing.T) {
+	m := NewManager(Regions{Unified: 100 * unit})
+	evictions := 0
+	keep := func(task *Task) *Holding {
+		h := task.Hold(nil)
+		if err := h.Require(unit); err != nil {
+			t.Fatal(err)
+		}
+		h.Keep(func() { evictions++ })
+		return h
+	}
+	input, reader := keep(open(t, m)), open(t, m)
+	input.Spend()
+	keep(reader)
+	equal(t, "evictions by its reader", evictions, 0)
+	keep(open(t, m))
+	equal(t, "evictions by a later task", evictions, 1)
+}

@@ -13,6 +13,7 @@ type Task struct {
 	ctx             context.Context
 	owner           Owner
 	held, peak      int64 // of execution memory
+	spendings       int64 // the manager's, when it began
 	sharing, active bool  // counted in the manager's fields of these names
 	holdings        []*Holding
 }
@@ -29,7 +30,7 @@ func (m *Manager) NewTask(ctx context.Context, owner Owner) *Task {
 	t := &Task{manager: m, ctx: ctx, owner: owner}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.running[t] = true
+	m.running[t], t.spendings = true, m.spendings
 	return t
 }
 

@@ -64,6 +64,12 @@ func (s *Scheduler) loseOutput(sh *shuffle, partition int) {
 	}
 }
 
+func (s *Scheduler) loseOutputs(sh *shuffle) {
+	for partition := range sh.outputs {
+		s.loseOutput(sh, partition)
+	}
+}
+
 func (s *Scheduler) loseOutputsOn(sh *shuffle, executor string) {
 	for partition, o := range sh.outputs {
 		if o.Executor == executor {
@@ -75,9 +81,7 @@ func (s *Scheduler) loseOutputsOn(sh *shuffle, executor string) {
 // ForgetShuffle drops the record of a shuffle that no RDD reads any more.
 func (s *Scheduler) ForgetShuffle(id int64) {
 	if sh := s.shuffles[id]; sh != nil {
-		for partition := range sh.outputs {
-			s.loseOutput(sh, partition)
-		}
+		s.loseOutputs(sh)
 		delete(s.shuffles, id)
 		s.announce(event.StageForgotten{Stage: sh.stage})
 	}
