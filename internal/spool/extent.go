@@ -3,7 +3,6 @@ package spool
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 
@@ -18,19 +17,36 @@ type Extent struct {
 
 // Read returns the extent's blocks from the scratch directory dir, in buffer if they fit.
 func (e Extent) Read(dir string, buffer *[]byte) (Blocks, error) {
-	f, err := os.Open(e.File.Path(dir))
-	if err != nil {
-		return Blocks{}, &DiskError{err}
-	}
-	defer f.Close() //nolint:errcheck // it is only read
-	data := Sized(buffer, int(e.Size))
-	if _, err = f.ReadAt(data, e.Offset); errors.Is(err, io.EOF) {
-		err = fmt.Errorf("%s is cut short: %w", f.Name(), ErrCorrupt)
-	}
-	if err != nil {
-		return Blocks{}, &DiskError{err}
+	data, path := Sized(buffer, int(e.Size)), e.File.Path(dir)
+	if err := readAt(path, data, e.Offset); err != nil {
+		return Blocks{}, &DiskError{&fs.PathError{Op: "read", Path: path, Err: err}}
 	}
 	return Blocks{Data: data}, nil
+}
+
+var errCutShort = fmt.Errorf("the file is cut short: %w", ErrCorrupt)
+
+// readAt does without an os.File, whose setting up would cost more than reading a small extent.
+func readAt(path string, data []byte, offset int64) error {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if errors.Is(err, unix.EINTR) {
+		return readAt(path, data, offset)
+	} else if err != nil {
+		return err
+	}
+	defer unix.Close(fd) //nolint:errcheck // it is only read
+	for len(data) > 0 {
+		switch n, err := unix.Pread(fd, data, offset); {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return err
+		case n == 0:
+			return errCutShort
+		default:
+			data, offset = data[n:], offset+int64(n)
+		}
+	}
+	return nil
 }
 
 // writeParts writes parts one after another, without gathering them in a buffer first.

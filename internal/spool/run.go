@@ -14,6 +14,9 @@ import (
 // readSize is about how much is read at a time: little enough to stay in cache until it is decoded.
 const readSize = 128 << 10
 
+// reserveFrom is the size of a write that is worth allocating ahead.
+const reserveFrom = 1 << 20
+
 // ErrGone says that a run has been removed, or evicted with nowhere to go.
 var ErrGone = errors.New("it is no longer stored")
 
@@ -73,20 +76,22 @@ func (r *Run) write(pieces []piece, spilled *int64) error {
 	if err != nil {
 		return err
 	}
-	parts := make([][]byte, len(pieces))
+	parts, size := make([][]byte, len(pieces)), int64(0)
 	for i := range pieces {
-		parts[i] = pieces[i].bytes()
+		parts[i], size = pieces[i].bytes(), size+int64(pieces[i].size)
+	}
+	if size >= reserveFrom {
+		reserve(int(f.Fd()), r.written, size)
 	}
 	if err := errors.Join(writeParts(f, parts), f.Close()); err != nil {
 		return r.disk.explain(err)
 	}
-	start := r.written
 	for i := range pieces {
 		pieces[i].data, pieces[i].offset = nil, r.written
 		r.written += int64(pieces[i].size)
 	}
 	if spilled != nil {
-		*spilled += r.written - start
+		*spilled += size
 	}
 	return nil
 }

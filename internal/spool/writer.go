@@ -101,19 +101,32 @@ func (w *Writer) Scatter(b codec.Batch, buckets []uint32) error {
 }
 
 func scatterFixed[T any](w *Writer, b codec.Batch, buckets []uint32) error {
-	rows, open := codec.Rows[T](b)[:len(buckets)], w.open
-	size := uint32(unsafe.Sizeof(rows[0]))
-	for i, to := range buckets {
-		c := &open[to]
-		if c.Used+size > c.Size {
-			if err := w.nextBlock(to, int(size)); err != nil {
-				return err
-			}
+	for rows := codec.Rows[T](b); ; {
+		n := dealFixed(rows, buckets, w.open)
+		if rows, buckets = rows[n:], buckets[n:]; len(rows) == 0 {
+			return nil
 		}
-		*(*T)(unsafe.Add(c.Data, c.Used)) = rows[i]
-		c.Used += size
+		if err := w.nextBlock(buckets[0], int(w.typ.Size())); err != nil {
+			return err
+		}
 	}
-	return nil
+}
+
+// dealFixed is [codec.Type.Deal] for records of one size. Without a call it keeps to registers.
+//
+//go:noinline
+func dealFixed[T any](rows []T, to []uint32, rooms []codec.Room) int {
+	for i, index := range to[:len(rows)] {
+		r := &rooms[index]
+		used := r.Used
+		end := used + uint32(unsafe.Sizeof(rows[0]))
+		if end > r.Size {
+			return i
+		}
+		r.Used = end
+		*(*T)(unsafe.Add(r.Data, used)) = rows[i]
+	}
+	return len(rows)
 }
 
 // Append appends all of b to one bucket.
@@ -181,7 +194,7 @@ func (w *Writer) nextBlock(to uint32, need int) error {
 	if err != nil {
 		return err
 	}
-	if !w.flat() && len(w.open) > prefetchedStreams {
+	if len(w.open) > prefetchedStreams {
 		clear(block) // which brings it into cache faster than records that arrive one at a time would
 	}
 	w.open[to] = codec.Room{Data: unsafe.Pointer(&block[0]), Used: headerSize, Size: uint32(len(block))}

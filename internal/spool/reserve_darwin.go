@@ -1,0 +1,3 @@
+package spool
+
+func reserve(int, int64, int64) {}
