@@ -11,8 +11,9 @@ const maxSlab = 16 << 10
 // Arena carves many small values from few allocations. They are ordinary garbage-collected memory,
 // never reused. The zero value is ready, and is for one goroutine.
 type Arena struct {
-	flat  slab
-	typed []slab // for the few types with pointers that one record type reaches
+	flat   slab
+	copies slab   // whose unused part is not zero
+	typed  []slab // for the few types with pointers that one record type reaches
 }
 
 type slab struct {
@@ -44,6 +45,31 @@ func (a *Arena) allocateFlat(size uintptr) unsafe.Pointer {
 		return unsafe.Pointer(&nothing)
 	}
 	return a.flat.carve(nil, (size+7)&^7)
+}
+
+// shortCopy is how many bytes are moved for any slice that is no longer, which saves a call and a branch on its length.
+const shortCopy = 128
+
+// clone returns an aligned copy of data.
+//
+//go:norace
+//go:nocheckptr
+func (a *Arena) clone(data []byte) unsafe.Pointer {
+	s, size := &a.copies, uintptr(len(data)+7)&^7
+	if size-1 < shortCopy && cap(data) >= shortCopy && s.used+shortCopy <= s.length {
+		to, from := (*[shortCopy / 16][16]byte)(unsafe.Add(s.base, s.used)), (*[shortCopy / 16][16]byte)(unsafe.Pointer(&data[0]))
+		for i := range to {
+			to[i] = from[i]
+		}
+		s.used += size
+		return unsafe.Pointer(to)
+	}
+	if size == 0 {
+		return unsafe.Pointer(&nothing)
+	}
+	to := s.carve(nil, size)
+	copy(bytesAt(to, size), data)
+	return to
 }
 
 func (a *Arena) cloneString(s string) string {

@@ -16,9 +16,9 @@ var ErrMalformed = errors.New("malformed data")
 
 // Decode overwrites every record of into from data, which must hold exactly that many.
 // The records do not refer to data; their strings share one copy of it.
-func (t *Type) Decode(into Batch, data []byte) error { return t.decode(into, decoder{data: data}) }
+func (t *Type) Decode(into Batch, data []byte) error { return t.decode(into, &decoder{data: data}) }
 
-func (t *Type) decode(into Batch, d decoder) (err error) {
+func (t *Type) decode(into Batch, d *decoder) (err error) {
 	defer t.catch("decode", &err)
 	d.readRun(t, into.Data, into.Len)
 	if d.at != len(d.data) {
@@ -31,10 +31,11 @@ func (t *Type) decode(into Batch, d decoder) (err error) {
 type Reader struct {
 	typ    *Type
 	buffer Vector
+	copies slab
 }
 
 // NewReader returns a Reader of the given records.
-func NewReader(r Records) *Reader { return &Reader{r.Type(), r.NewVector()} }
+func NewReader(r Records) *Reader { return &Reader{typ: r.Type(), buffer: r.NewVector()} }
 
 // Read returns the n records in data. The batch may be a view of data, and lasts until the next call.
 func (r *Reader) Read(data []byte, n int) (Batch, error) {
@@ -42,14 +43,20 @@ func (r *Reader) Read(data []byte, n int) (Batch, error) {
 		uintptr(len(data)) == uintptr(n)*r.typ.size && uintptr(p)%uintptr(r.typ.rtype.Align()) == 0 {
 		return Batch{p, n}, nil
 	}
-	b := r.buffer.Resize(n)
-	return b, r.typ.Decode(b, data)
+	return r.decode(decoder{data: data}, n)
 }
 
 // Take is Read for data that will never change, and that strings may therefore point into.
 func (r *Reader) Take(data []byte, n int) (Batch, error) {
+	return r.decode(decoder{data: data, copied: true}, n)
+}
+
+func (r *Reader) decode(d decoder, n int) (Batch, error) {
 	b := r.buffer.Resize(n)
-	return b, r.typ.decode(b, decoder{data: data, copied: true})
+	d.arena.copies = r.copies // so that small blocks share a slab
+	err := r.typ.decode(b, &d)
+	r.copies = d.arena.copies
+	return b, err
 }
 
 type decoder struct {

@@ -196,9 +196,7 @@ func (d *decoder) readField(f *plainField, p unsafe.Pointer) {
 	case sliceField:
 		var slice sliceHeader
 		if n, isNil := d.length(false); !isNil {
-			elements := d.take(uint64(n) * uint64(f.size))
-			slice = sliceHeader{d.arena.allocateFlat(uintptr(len(elements))), n, n}
-			copy(bytesAt(slice.data, uintptr(len(elements))), elements)
+			slice = sliceHeader{d.arena.clone(d.take(uint64(n) * uint64(f.size))), n, n}
 		}
 		*(*sliceHeader)(p) = slice
 	default:

@@ -22,7 +22,7 @@ type plainRecord struct {
 }
 
 // lengths lie around those at which the encoding or the way of copying changes.
-var lengths = rapid.OneOf(rapid.IntRange(0, overrun+2), rapid.IntRange(125, 130), rapid.IntRange(plainLength-3, plainLength+1))
+var lengths = rapid.OneOf(rapid.IntRange(0, overrun+2), rapid.IntRange(shortCopy/4-2, shortCopy/4+3), rapid.IntRange(125, 130), rapid.IntRange(plainLength-3, plainLength+1))
 
 func drawPlain(t *rapid.T) plainRecord {
 	r := plainRecord{

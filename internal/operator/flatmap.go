@@ -87,6 +87,6 @@ type FlatMapToPair[T, K, V any] struct {
 func (op *FlatMapToPair[T, K, V]) Compute(c *lineage.Call, sink lineage.Sink) {
 	f := op.open(c).(func(T, func(K, V)))
 	out := newOutlet(c, shielded(c, sink))
-	yield := func(key K, value V) { emitFromUser(out, Pair[K, V]{key, value}) }
+	yield := pairEmitter[K, V](out)
 	expand(c, out, func(record T) { f(record, yield) })
 }

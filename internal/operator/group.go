@@ -140,7 +140,8 @@ func (k *MapGroups[K, V, W]) Open(c *lineage.Call, sink lineage.Sink) func(*keye
 		unread = false
 		read(side, group, yield)
 	}
-	result := func(w W) { emitFromUser(out, Pair[K, W]{key, w}) }
+	emitPair := pairEmitter[K, W](out)
+	result := func(w W) { emitPair(key, w) }
 	return func(g *keyed.Groups) {
 		if k.Arranger != nil {
 			var release func()

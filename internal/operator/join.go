@@ -14,7 +14,10 @@ type InnerJoin[K, V, W any] struct{}
 func (InnerJoin[K, V, W]) Join(b, l, r codec.Batch, matches []keyed.Match) {
 	out, left, right := codec.Rows[Pair[K, Both[V, W]]](b)[:len(matches)], codec.Rows[Pair[K, V]](l), codec.Rows[Pair[K, W]](r)
 	for i, m := range matches {
-		out[i] = Pair[K, Both[V, W]]{left[m.Left].Key, Both[V, W]{left[m.Left].Value, right[m.Right].Value}}
+		row, l := &out[i], &left[m.Left] // a literal would go by way of the stack, and stall
+		row.Key = l.Key
+		row.Value.Left = l.Value
+		row.Value.Right = right[m.Right].Value
 	}
 }
 

@@ -23,7 +23,7 @@ type outlet struct {
 	readsLarge *atomic.Bool // if set, says when to start owning
 	own        bool         // strings are copied too, since a batch may span many large input records
 
-	busy, raced bool // see emitFromUser
+	busy, raced bool // see enter
 }
 
 // newOutlet returns an outlet for what a user's function gives.
@@ -65,22 +65,48 @@ func emit[U any](o *outlet, record U) {
 	}
 }
 
-// emitFromUser is emit for the function that user code calls. Like Go's maps, it notices two
-// goroutines inside it at once without paying for a lock; the next flush then fails the task.
-func emitFromUser[U any](o *outlet, record U) {
-	n := o.n
+// emitter returns the function through which user code emits. Inlining it would keep the compiler from inlining into that.
+//
+//go:noinline
+func emitter[U any](o *outlet) func(U) {
+	return func(record U) {
+		if n := o.n; enter[U](o, n) && leave(o, n, record) {
+			o.attendForUser()
+		}
+	}
+}
+
+// pairEmitter is emitter for a key and a value. Calling that would double the cost.
+//
+//go:noinline
+func pairEmitter[K, V any](o *outlet) func(K, V) {
+	return func(key K, value V) {
+		if n := o.n; enter[K](o, n) && leave(o, n, Pair[K, V]{key, value}) {
+			o.attendForUser()
+		}
+	}
+}
+
+// enter reports whether user code may fill slot n. Like Go's maps, it and leave notice two goroutines at once
+// without paying for a lock; the next flush then fails the task. Only a generic function is inlined in the user's package.
+func enter[_ any](o *outlet, n int) bool {
 	if o.busy || o.raced || n >= o.limit {
 		o.raced = true
-		return
+		return false
 	}
 	o.busy = true
-	*slot[U](o, n) = record
-	if !o.busy || o.n != n {
+	return true
+}
+
+// leave fills slot n, and reports whether attendForUser is due.
+func leave[U any](o *outlet, n int, record U) bool {
+	if *slot[U](o, n) = record; !o.busy || o.n != n {
 		o.raced = true
 	} else if o.n = n + 1; o.n == o.pause {
-		o.attendForUser()
+		return true
 	}
 	o.busy = false
+	return false
 }
 
 func (o *outlet) attendForUser() {

@@ -71,8 +71,6 @@ func lendOutlet(c *lineage.Call, sink lineage.Sink, user func(out *outlet) error
 	c.Check(err)
 }
 
-func emitter[U any](out *outlet) func(U) { return func(record U) { emitFromUser(out, record) } }
-
 // MapPartitions calls a func(*C, iter.Seq[T], func(U)) error.
 type MapPartitions[C TaskType, T, U any] struct{ User }
 
