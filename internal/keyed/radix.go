@@ -16,12 +16,12 @@ type item struct {
 // A prefixSorter sorts items by prefix, stably, reusing its buffers.
 type prefixSorter struct {
 	items, spare []item
-	counts       []uint32 // a stack, with a frame for each level
+	counts       []uint32
 }
 
 const (
 	insertionBelow = 24
-	maxRadixBits   = 14
+	maxDigitBits   = 11
 )
 
 // start returns n items to fill in.
@@ -30,8 +30,8 @@ func (s *prefixSorter) start(n int) []item {
 	return sized(&s.items, n)
 }
 
-// sort spreads items over the range that their prefixes really span, which for hashes and most
-// keys leaves a few in each slot, and lets one insertion sort finish.
+// sort orders items by the leading bits of the range that their prefixes really span, which for hashes
+// and most keys leaves nearly all in place, and lets one insertion sort finish.
 func (s *prefixSorter) sort(items []item) {
 	if slices.IsSortedFunc(items, func(a, b item) int { return cmp.Compare(a.prefix, b.prefix) }) {
 		return
@@ -50,6 +50,7 @@ func (s *prefixSorter) sort(items []item) {
 	}
 }
 
+// spread sorts by two digits, the lower first. They have far more values than there are items, since text uses few of them.
 func (s *prefixSorter) spread(items []item) {
 	lo, hi := items[0].prefix, items[0].prefix
 	for _, it := range items {
@@ -58,32 +59,53 @@ func (s *prefixSorter) spread(items []item) {
 	if lo == hi {
 		return
 	}
-	shift := uint(max(0, bits.Len64(hi-lo)-min(bits.Len(uint(len(items)))+1, maxRadixBits))) & 63
-	frame := len(s.counts)
-	s.counts = append(s.counts, make([]uint32, (hi-lo)>>shift+1)...)
-	next, spare := s.counts[frame:], s.spare[:len(items)]
+	width := uint(min(bits.Len(uint(len(items)))/2+3, maxDigitBits))
+	shift, mask := uint(max(0, bits.Len64(hi-lo)-int(2*width)))&63, uint64(1)<<width-1
+	counts := sized(&s.counts, 2<<width)
+	low, high := counts[:mask+1], counts[mask+1:]
+	clear(counts)
 	for _, it := range items {
-		next[(it.prefix-lo)>>shift]++
+		digits := (it.prefix - lo) >> shift
+		low[digits&mask]++
+		high[digits>>(width&63)]++
 	}
-	var start, largest uint32
-	for slot, count := range next {
-		next[slot], start, largest = start, start+count, max(largest, count)
+	spare := s.spare[:len(items)]
+	byDigit(spare, items, low, lo, shift)
+	byDigit(items, spare, high, lo, shift+width)
+	if shift == 0 {
+		return
 	}
-	for _, it := range items {
-		slot := &next[(it.prefix-lo)>>shift]
-		spare[*slot] = it
-		*slot++
-	}
-	copy(items, spare)
-	if start = 0; largest >= insertionBelow {
-		for _, end := range next {
-			if end-start >= insertionBelow {
-				s.spread(items[start:end])
+	// A crowd that shares both digits is too long for insertion if it holds two of these probes.
+	const step = insertionBelow / 2
+	digitsAt := func(i int) uint64 { return (items[i].prefix - lo) >> shift }
+	for probe := 0; probe+step < len(items); probe += step {
+		if digits := digitsAt(probe); digits == digitsAt(probe+step) {
+			start, end := probe, probe+step
+			for start > 0 && digitsAt(start-1) == digits {
+				start--
 			}
-			start = end
+			for end < len(items) && digitsAt(end) == digits {
+				end++
+			}
+			s.spread(items[start:end])
+			probe = end - step
 		}
 	}
-	s.counts = s.counts[:frame]
+}
+
+// byDigit is one pass of a counting sort. It uses up the counts.
+//
+//go:noinline
+func byDigit(to, from []item, counts []uint32, lo uint64, shift uint) {
+	var start uint32
+	for digit, count := range counts {
+		counts[digit], start = start, start+count
+	}
+	for _, it := range from {
+		next := &counts[(it.prefix-lo)>>(shift&63)&uint64(len(counts)-1)]
+		to[*next] = it
+		*next++
+	}
 }
 
 // ties yields each run of two or more sorted items with one prefix.
