@@ -1,6 +1,9 @@
 package rdd
 
 import (
+	"cmp"
+	"reflect"
+
 	"github.com/iskra-engine/iskra/internal/codec"
 	"github.com/iskra-engine/iskra/internal/keyed"
 	"github.com/iskra-engine/iskra/internal/lineage"
@@ -20,7 +23,23 @@ func combineByKey[K, A any](o *operation, combiner keyed.Combiner) *lineage.Node
 // It may change and return its first argument.
 func (p PairRDD[K, V]) ReduceByKey(f func(V, V) V, opts ...Option) PairRDD[K, V] {
 	o := beginByKey("ReduceByKey", p.node, opts)
-	return pairsAt[K, V](combineByKey[K, V](o, &operator.Reducer[K, V]{User: o.user(f)}))
+	combiner := adderFor(f, codec.RecordsOf[Pair[K, V]]())
+	if combiner == nil {
+		combiner = &operator.Reducer[K, V]{User: o.user(f)}
+	}
+	return pairsAt[K, V](combineByKey[K, V](o, combiner))
+}
+
+// adderFor returns nil unless f is [Add] for one of the usual types.
+func adderFor(f any, pairs codec.Records) keyed.Combiner {
+	return cmp.Or(adderIf(f, Add[int], pairs), adderIf(f, Add[int64], pairs), adderIf(f, Add[float64], pairs))
+}
+
+func adderIf[N Number](f any, add func(N, N) N, pairs codec.Records) keyed.Combiner {
+	if given, ok := f.(func(N, N) N); ok && reflect.ValueOf(given).Pointer() == reflect.ValueOf(add).Pointer() {
+		return operator.Adder[N]{Pairs: pairs}
+	}
+	return nil
 }
 
 // FoldByKey is AggregateByKey with one function for both adding and merging.

@@ -106,7 +106,7 @@ func (p PairRDD[K, V]) CountByKey[P Pair[K, int64]](ctx context.Context) ([]P, e
 func countKeys[K, P any](ctx context.Context, o *operation, keepPartitioner bool) ([]P, error) {
 	o.keepPartitioner = keepPartitioner
 	o.narrow(codec.RecordsOf[P](), operator.Ones[K]{})
-	combineByKey[K, int64](o, &operator.Reducer[K, int64]{User: o.user(Add[int64])})
+	combineByKey[K, int64](o, operator.Adder[int64]{Pairs: codec.RecordsOf[P]()})
 	return gather[P](ctx, o, operator.Pass{})
 }
 

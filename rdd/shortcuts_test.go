@@ -36,6 +36,13 @@ func reversed[K, V any](_ *rdd.Task, in iter.Seq2[K, V], emit func(K, V)) error 
 	return nil
 }
 
+func unchanged[K, V any](_ *rdd.Task, in iter.Seq2[K, V], emit func(K, V)) error {
+	for key, value := range in {
+		emit(key, value)
+	}
+	return nil
+}
+
 // Each of these has input for which the engine takes a shorter way.
 func TestShortcutsChangeNoAnswer(t *testing.T) {
 	const words = 600_000
@@ -71,6 +78,30 @@ func TestShortcutsChangeNoAnswer(t *testing.T) {
 					t.Run(name+", "+run, func(t *testing.T) { equal(t, must(cached.FullOuterJoin(other).Collect(t.Context())), want) })
 				}
 			}
+		}},
+		{"two sides in the order of their hashes", func(t *testing.T, app *rdd.App) {
+			for name, width := range map[string]int{"short keys": 0, "a few long keys": 20} {
+				side := func(n, keys int64) rdd.PairRDD[string, int64] {
+					return app.Range(0, n, rdd.Partitions(3)).
+						MapToPair(func(i int64) (string, int64) {
+							return fmt.Sprintf("%*d", width*int(i%keys%500/499), i%keys*n/10_000), i
+						}).
+						ReduceByKey(rdd.Add).FlatMapValues(func(sum int64) []int64 { return []int64{sum, -sum}[:sum%3] })
+				}
+				left, right := side(20_000, 9000), side(30_000, 7000)
+				want := must(left.MapPartitionsToPair(unchanged[string, int64], rdd.KeepPartitioner()).FullOuterJoin(right).Collect(t.Context()))
+				t.Run(name, func(t *testing.T) { equal(t, must(left.FullOuterJoin(right).Collect(t.Context())), want) })
+			}
+		}},
+		{"Add gives the bits that calling it would", func(t *testing.T, app *rdd.App) {
+			values := []float64{math.Copysign(0, -1), 0, 0.1, math.Inf(1), 1e300, -1e300}
+			pairs := app.Range(0, words, rdd.Partitions(2)).MapToPair(func(i int64) (string, float64) { return skewedWord(i), values[i%6] })
+			sums := func(add func(a, b float64) float64) []rdd.Pair[string, uint64] {
+				return must(pairs.ReduceByKey(add).MapValues(math.Float64bits).Collect(t.Context()))
+			}
+			plus := func(a, b float64) float64 { return a + b }
+			equal(t, sums(rdd.Add), sums(plus))
+			equal(t, []bool{rdd.AddsInPlace(rdd.Add[float64]), rdd.AddsInPlace(rdd.Add[int]), rdd.AddsInPlace(plus)}, []bool{true, true, false})
 		}},
 		{"a function that returns one map every time", func(t *testing.T, app *rdd.App) {
 			buffer := map[string]int64{}

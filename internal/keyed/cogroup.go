@@ -85,7 +85,7 @@ func (g *Groups) Key(i int) unsafe.Pointer {
 
 // Compute implements [lineage.Operator].
 func (op *Cogroup) Compute(c *lineage.Call, sink lineage.Sink) {
-	g := &grouper{call: c, charge: newCharge(c), kernel: op.Kernel.Open(c, sink)}
+	g := &grouper{call: c, charge: newCharge(c), kernel: op.Kernel.Open(c, sink), presorted: true}
 	defer g.charge.release()
 	inputs := make([]arranged, 0, len(op.Exchanges))
 	defer func() {
@@ -94,7 +94,7 @@ func (op *Cogroup) Compute(c *lineage.Call, sink lineage.Sink) {
 		}
 	}()
 	for i, e := range op.Exchanges {
-		inputs = append(inputs, e.open(c, i))
+		inputs, g.presorted = append(inputs, e.open(c, i)), g.presorted && e.presorted()
 		g.sides = append(g.sides, &side{
 			records: e.records, keys: codec.NewKeys(e.Key.Type(), e.records.Type()), loaded: e.records.NewVector(), grouped: e.records.NewVector(),
 		})
@@ -113,6 +113,8 @@ type grouper struct {
 	charge charge
 	groups Groups
 	ranks  []uint32
+	// presorted says that loaded keys are not numbered, since the sides can be aligned.
+	presorted bool
 }
 
 type side struct {
@@ -120,7 +122,8 @@ type side struct {
 	keys            *codec.Keys
 	loaded, grouped codec.Vector
 	ids, order      []uint32
-	numbers         []uint32 // of the keys of one batch of a stream
+	numbers         []uint32      // of the keys of one batch of a stream
+	rest            []codec.Print // that align has yet to pass
 	copier          codec.Copier
 }
 
@@ -135,7 +138,7 @@ func (g *grouper) group(hashes hashRange, open func(side int) feed, rereadable b
 			if bytes+g.index.bytes() <= g.call.WorkingSet {
 				continue
 			}
-			if hashes.lo == hashes.hi && rereadable {
+			if g.useIndex(); hashes.lo == hashes.hi && rereadable {
 				g.reset()
 				g.stream(open)
 			} else {
@@ -144,24 +147,43 @@ func (g *grouper) group(hashes hashRange, open func(side int) feed, rereadable b
 			return
 		}
 	}
-	if g.index.len() > 0 {
-		g.arrange(g.index.inOrder())
-		g.kernel(&g.groups)
-		g.reset()
+	if bytes == 0 {
+		return
 	}
+	if !g.presorted || !g.align() {
+		g.useIndex()
+		g.arrange(g.index.inOrder())
+	}
+	g.kernel(&g.groups)
+	g.reset()
 }
 
-// load copies b and numbers its keys, and returns about how many bytes that takes.
+// useIndex gives up on aligning the sides.
+func (g *grouper) useIndex() {
+	for i := 0; g.presorted && i < len(g.sides); i++ {
+		g.addIDs(g.sides[i], g.sides[i].loaded.Batch())
+	}
+	g.presorted = false
+}
+
+// load copies b, and returns about how many bytes that takes.
 func (g *grouper) load(s *side, b codec.Batch) int64 {
 	t := s.records.Type()
 	s.loaded.Append(b)
+	if g.presorted {
+		return t.Weigh(b) + int64(b.Len)*(groupBytes(t)+indexBytes) // which the index may yet take
+	}
+	g.addIDs(s, b)
+	return t.Weigh(b) + int64(b.Len)*groupBytes(t)
+}
+
+func (g *grouper) addIDs(s *side, b codec.Batch) {
 	start := len(s.ids)
 	s.ids = slices.Grow(s.ids, b.Len)[:start+b.Len]
-	for lo, part := range strides(t, b) {
+	for lo, part := range strides(s.records.Type(), b) {
 		g.call.Check(s.keys.Load(part))
 		g.index.assign(s.keys, s.ids[start+lo:][:part.Len])
 	}
-	return t.Weigh(b) + int64(b.Len)*groupBytes(t)
 }
 
 // groupBytes is about what grouping takes for each record, besides the record.

@@ -12,13 +12,13 @@ type Combiner interface {
 
 // Folder calls one task's copies of the user's functions. An entry is a key with its combined value.
 //
-// Add and Merge fold each record of b into the entry at its index in ids. Entries from known on have
-// no value yet; they are met in order, and each starts from the first record that names it.
+// Add and Merge fold each record of b into the entry at its index in ids. The last entries have
+// no value yet: each starts from the first record that names it, and firsts lists those records, in order.
 type Folder interface {
 	// Add folds input records.
-	Add(entries codec.Batch, known int, b codec.Batch, ids []uint32)
+	Add(entries, b codec.Batch, ids, firsts []uint32)
 	// Merge folds other entries.
-	Merge(entries codec.Batch, known int, b codec.Batch, ids []uint32)
+	Merge(entries, b codec.Batch, ids, firsts []uint32)
 	// Start passes sink an entry for each input record.
 	Start(b codec.Batch, sink lineage.Sink)
 }
@@ -42,13 +42,13 @@ func newTable(c *lineage.Call, entries codec.Records) *table {
 }
 
 // fold adds at most a stride of records.
-func (t *table) fold(keys *codec.Keys, b codec.Batch, fold func(codec.Batch, int, codec.Batch, []uint32)) {
+func (t *table) fold(keys *codec.Keys, b codec.Batch, fold func(entries, b codec.Batch, ids, firsts []uint32)) {
 	t.call.Check(keys.Load(b))
-	known, ids := t.index.len(), sized(&t.ids, b.Len)
-	t.index.assign(keys, ids)
+	ids := sized(&t.ids, b.Len)
+	firsts := t.index.assign(keys, ids)
 	entries := t.entries.Resize(t.index.len())
 	touch(entries, t.entry.Size(), ids)
-	fold(entries, known, b, ids)
+	fold(entries, b, ids, firsts)
 	t.records += b.Len
 }
 
@@ -140,24 +140,15 @@ type Distinct struct{ Records codec.Records }
 // Open implements [Combiner].
 func (d Distinct) Open(*lineage.Call) Folder { return &firstFolder{fresh: d.Records.NewVector()} }
 
-type firstFolder struct {
-	fresh   codec.Vector
-	indexes []uint32
+type firstFolder struct{ fresh codec.Vector }
+
+func (f *firstFolder) Add(entries, b codec.Batch, _, firsts []uint32) {
+	f.fresh.Gather(b, firsts)
+	f.fresh.CopyTo(entries, entries.Len-len(firsts))
 }
 
-func (f *firstFolder) Add(entries codec.Batch, known int, b codec.Batch, ids []uint32) {
-	f.indexes = f.indexes[:0]
-	for i, id := range ids {
-		if int(id) == known+len(f.indexes) {
-			f.indexes = append(f.indexes, uint32(i))
-		}
-	}
-	f.fresh.Gather(b, f.indexes)
-	f.fresh.CopyTo(entries, known)
-}
-
-func (f *firstFolder) Merge(entries codec.Batch, known int, b codec.Batch, ids []uint32) {
-	f.Add(entries, known, b, ids)
+func (f *firstFolder) Merge(entries, b codec.Batch, ids, firsts []uint32) {
+	f.Add(entries, b, ids, firsts)
 }
 
 func (*firstFolder) Start(b codec.Batch, sink lineage.Sink) { sink(b) }

@@ -39,12 +39,12 @@ func (e *Exchange) Connect(n, parent *lineage.Node, records codec.Records) sched
 
 // Compute implements [lineage.Operator].
 func (e *Exchange) Compute(c *lineage.Call, _ lineage.Sink) {
-	c.StoreOutput(e.fill(c, 0, e.Partitioner))
+	c.StoreOutput(e.fill(c, 0, e.Partitioner, e.Buckets))
 }
 
 // fill scatters an input into a run: over all partitions, or without a partitioner over one's buckets.
-func (e *Exchange) fill(c *lineage.Call, input int, partitioner Partitioner) *spool.Run {
-	s := e.newScatterer(c, partitioner, e.Buckets)
+func (e *Exchange) fill(c *lineage.Call, input int, partitioner Partitioner, buckets int) *spool.Run {
+	s := e.newScatterer(c, partitioner, buckets)
 	defer s.writer.Discard()
 	switch {
 	case e.Combiner != nil:
@@ -81,12 +81,11 @@ type arranged struct {
 }
 
 func (e *Exchange) open(c *lineage.Call, input int) arranged {
-	// An input that has to be computed is finished first, so that its tables and this operator's are not held at once.
-	if e.byHash && e.Combiner == nil && c.IsCached(input) {
+	if e.presorted() {
 		return e.cut(c, input)
 	}
 	if c.Step.Inputs[input].Step != nil {
-		return newRunReader(c, e.records, e.fill(c, input, nil)).arranged()
+		return newRunReader(c, e.records, e.fill(c, input, nil, e.Buckets)).arranged()
 	}
 	fetched := e.fetch(c, input)
 	return arranged{func(i int) feed { return func() codec.Batch { return fetched.Next(i) } }, fetched.Close}

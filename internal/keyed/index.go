@@ -42,8 +42,8 @@ const (
 	offsetMask = 1<<56 - 1
 )
 
-// noKey is prints[0], which equals no key's print.
-var noKey = codec.Print{Tail: ^uint64(0)}
+// noKey is prints[0], which equals no key's print and comes after all.
+var noKey = codec.Print{Hash: ^uint64(0), Tail: ^uint64(0)}
 
 func (x *index) len() int { return max(len(x.prints)-1, 0) }
 
@@ -83,35 +83,50 @@ func (x *index) reserve(more int) {
 }
 
 // assign stores each loaded key's number in ids, adding the keys that are new.
-func (x *index) assign(keys *codec.Keys, ids []uint32) {
+// It returns where each of those first appears, valid until the next call.
+func (x *index) assign(keys *codec.Keys, ids []uint32) (firsts []uint32) {
 	x.reserve(len(ids))
 	doubts := x.guess(keys, ids, &x.doubts)
 	if cap(x.prints)-len(x.prints) < len(doubts) {
 		x.prints = slices.Grow(x.prints, len(x.prints)+len(doubts))
 	}
-	x.settle(keys, doubts, ids)
+	known := x.len()
+	for done := 0; done < len(doubts); done++ {
+		if done += x.settle(keys.Prints, doubts[done:], ids, doubts[x.len()-known:]); done < len(doubts) {
+			i := doubts[done]
+			doubts[x.len()-known] = i
+			ids[i] = x.settleLong(keys, int(i)) - 1
+		}
+	}
+	return doubts[:x.len()-known]
 }
 
-// settle finds or adds the keys in doubt. prints must have room for them all.
-func (x *index) settle(keys *codec.Keys, doubts, ids []uint32) {
-	slots, known, mask, shift := unsafe.SliceData(x.slots), unsafe.SliceData(x.prints), uint64(len(x.slots)-1), x.shift
-	for _, i := range doubts {
-		p := keys.Prints[i]
+// settle finds or adds the keys in doubt up to a long one, and returns how many those are. It lists the added ones
+// in firsts, which may overlap doubts. x.prints must have room for them all.
+//
+//go:noinline
+func (x *index) settle(prints []codec.Print, doubts, ids, firsts []uint32) (done int) {
+	slots, known, next := unsafe.SliceData(x.slots), unsafe.SliceData(x.prints), uint32(len(x.prints))
+	for ; done < len(doubts); done++ {
+		i := doubts[done]
+		p := *element(unsafe.SliceData(prints), uint64(i))
 		if p.IsLong() {
-			ids[i] = x.settleLong(keys, int(i)) - 1
-			continue
+			break
 		}
-		at := slotOf(p.Hash, shift)
+		at := slotOf(p.Hash, x.shift)
 		id := *element(slots, at)
 		for ; id != 0 && *element(known, uint64(id)) != p; id = *element(slots, at) {
-			at = (at + 1) & mask
+			at = (at + 1) & uint64(len(x.slots)-1)
 		}
 		if id == 0 {
-			id, x.prints = uint32(len(x.prints)), x.prints[:len(x.prints)+1]
+			*element(unsafe.SliceData(firsts), uint64(next)-uint64(len(x.prints))) = i
+			id, next = next, next+1
 			*element(slots, at), *element(known, uint64(id)) = id, p
 		}
-		ids[i] = id - 1
+		*element(unsafe.SliceData(ids), uint64(i)) = id - 1
 	}
+	x.prints = x.prints[:next]
+	return done
 }
 
 // absent is the number of a key that is not in the index.

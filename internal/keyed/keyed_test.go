@@ -104,14 +104,18 @@ func TestIndexNumbersKeysByFirstAppearance(t *testing.T) {
 					keys.Prints[i].Hash %= hashes
 				}
 				ids := make([]uint32, len(batch))
-				x.assign(keys, ids)
+				var wantFirsts []uint32
+				firsts := x.assign(keys, ids)
 				for i, key := range batch {
 					if _, known := want[key]; !known {
-						want[key], words = uint32(len(words)), append(words, key)
+						want[key], words, wantFirsts = uint32(len(words)), append(words, key), append(wantFirsts, uint32(i))
 					}
 					if ids[i] != want[key] {
 						t.Fatalf("%q has the number %d, want %d", key, ids[i], want[key])
 					}
+				}
+				if !slices.Equal(firsts, wantFirsts) {
+					t.Fatalf("new keys first appear at %v, want %v", firsts, wantFirsts)
 				}
 			}
 			sorted := x.inOrder()

@@ -116,7 +116,7 @@ func (m *mapCombiner) foldHot(b codec.Batch) {
 	ids, hot, cold := sized(&m.ids, b.Len), sized(&m.hotRows, b.Len), sized(&m.coldRows, b.Len)
 	m.index.lookUp(m.keys, ids, &m.index.doubts)
 	n := sift(ids, hot, cold)
-	m.folder.Add(m.entries.Batch(), m.index.len(), m.chosen.Gather(b, hot[:n]), ids[:n])
+	m.folder.Add(m.entries.Batch(), m.chosen.Gather(b, hot[:n]), ids[:n], nil)
 	m.folder.Start(m.chosen.Gather(b, cold[:b.Len-n]), m.cold.scatter)
 	m.records, m.coldRecords = m.records+b.Len, m.coldRecords+b.Len-n
 }

@@ -45,21 +45,22 @@ func (s *scatterer) finish() *spool.Run {
 }
 
 func (s *scatterer) scatter(all codec.Batch) {
+	if s.route == nil && !s.needsPrints { // there is one bucket
+		s.call.Check(s.writer.Append(0, all))
+		return
+	}
 	for _, b := range strides(s.record, all) {
 		if s.needsPrints {
 			s.call.Check(s.keys.Load(b))
 		}
 		buckets := sized(&s.buckets, b.Len)
-		switch n := s.byHash; {
-		case s.route != nil:
+		if s.route == nil {
+			routeByHash(s.keys.Prints, s.hash, s.byHash, buckets)
+		} else {
 			s.route(b, buckets)
-			for i := 0; n > 1 && i < len(buckets); i++ {
-				buckets[i] = bucketOf(buckets[i], s.keys.Prints[i].Hash, n)
+			for i := 0; s.byHash > 1 && i < len(buckets); i++ {
+				buckets[i] = bucketOf(buckets[i], s.keys.Prints[i].Hash, s.byHash)
 			}
-		case s.needsPrints:
-			routeByHash(s.keys.Prints, s.hash, n, buckets)
-		default:
-			clear(buckets)
 		}
 		s.call.Check(s.writer.Scatter(b, buckets))
 	}

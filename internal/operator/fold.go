@@ -49,8 +49,9 @@ func guardReuse[A, V any](f func(A, V) A) func(A, V) A {
 
 type reducer[K, V any] func(V, V) V
 
-func (f reducer[K, V]) Merge(table codec.Batch, known int, b codec.Batch, ids []uint32) {
+func (f reducer[K, V]) Merge(table, b codec.Batch, ids, firsts []uint32) {
 	entries, rows := codec.Rows[Pair[K, V]](table), codec.Rows[Pair[K, V]](b)[:len(ids)]
+	known := len(entries) - len(firsts)
 	for i, id := range ids {
 		if e := &entries[id]; int(id) == known {
 			*e = rows[i]
@@ -61,8 +62,8 @@ func (f reducer[K, V]) Merge(table codec.Batch, known int, b codec.Batch, ids []
 	}
 }
 
-func (f reducer[K, V]) Add(table codec.Batch, known int, b codec.Batch, ids []uint32) {
-	f.Merge(table, known, b, ids)
+func (f reducer[K, V]) Add(table, b codec.Batch, ids, firsts []uint32) {
+	f.Merge(table, b, ids, firsts)
 }
 
 func (reducer[K, V]) Start(b codec.Batch, sink lineage.Sink) { sink(b) }
@@ -111,8 +112,9 @@ func (f *combiner[K, V, A]) start(e *Pair[K, A], row *Pair[K, V]) {
 	}
 }
 
-func (f *combiner[K, V, A]) Add(table codec.Batch, known int, b codec.Batch, ids []uint32) {
+func (f *combiner[K, V, A]) Add(table, b codec.Batch, ids, firsts []uint32) {
 	entries, rows := codec.Rows[Pair[K, A]](table), codec.Rows[Pair[K, V]](b)[:len(ids)]
+	known := len(entries) - len(firsts)
 	for i, id := range ids {
 		if e := &entries[id]; int(id) == known {
 			f.start(e, &rows[i])

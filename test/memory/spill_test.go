@@ -94,6 +94,10 @@ func (s shape[T]) operations(app *rdd.App) map[string]rdd.RDD[uint64] {
 		"full join": left.FullOuterJoin(right, two).
 			Map(func(k T, b rdd.Both[rdd.Maybe[T], rdd.Maybe[T]]) uint64 { return outer(k, b.Left, b.Right) }),
 	}
+	inOrder := func(pairs rdd.PairRDD[T, T]) rdd.PairRDD[T, T] {
+		return pairs.SubtractByKey(pairs.Filter(func(T, T) bool { return false }), two)
+	}
+	operations["aligned join"] = inOrder(left).Join(inOrder(right)).Map(inner)
 	if s.heavy {
 		// Only a key's own range of a sort can outgrow memory at this size, and it all combines into one entry.
 		operations["sortByKey"] = left.Union(left).SortByKey(two).Map(pair)
@@ -148,7 +152,7 @@ func TestSpillingChangesNoOutput(t *testing.T) {
 	// Operations on keys alone are left to the numbers, since the texts' bulk is in their values.
 	onValues := []string{
 		"sort within", "sort by func", "sortByKey", "reduceByKey", "narrow reduce", "subtractByKey", "mapGroups", "mapSortedGroups",
-		"groupByKey", "cogroup", "cartesian", "join", "mirrored join", "left join", "right join", "full join",
+		"groupByKey", "cogroup", "cartesian", "join", "mirrored join", "left join", "right join", "full join", "aligned join",
 	}
 	t.Run("numbers", func(t *testing.T) {
 		numbers(false).compare(t, "local[2]", "sort within", "reduceByKey", "distinct", "subtract", "intersection", "groupByKey", "join", "cartesian")
