@@ -161,8 +161,8 @@ func (x *index) guess(keys *codec.Keys, ids []uint32, scratch *[]uint32) (doubts
 
 //go:noinline
 func firstSlots(prints []codec.Print, slots []uint32, shift uint, ids []uint32) {
-	table := unsafe.SliceData(slots)
-	for i := range prints[:len(ids)] {
+	table, prints := unsafe.SliceData(slots), prints[:len(ids)]
+	for i := range prints {
 		ids[i] = *element(table, slotOf(prints[i].Hash, shift))
 	}
 }
@@ -170,7 +170,8 @@ func firstSlots(prints []codec.Print, slots []uint32, shift uint, ids []uint32) 
 //go:noinline
 func mismatches(prints, known []codec.Print, ids, doubts []uint32) int {
 	table, out, n := unsafe.SliceData(known), unsafe.SliceData(doubts), uint64(0)
-	for i := range prints[:len(ids)] {
+	prints = prints[:len(ids)]
+	for i := range prints {
 		p, k := &prints[i], element(table, uint64(ids[i]))
 		ids[i]--
 		*element(out, n) = uint32(i)

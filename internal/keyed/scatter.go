@@ -68,7 +68,8 @@ func (s *scatterer) scatter(all codec.Batch) {
 
 //go:noinline
 func routeByHash(prints []codec.Print, partitions Hash, each uint32, buckets []uint32) {
-	for i := range prints[:len(buckets)] {
+	prints = prints[:len(buckets)]
+	for i := range prints {
 		hash := prints[i].Hash
 		buckets[i] = bucketOf(partitions.Of(hash), hash, each)
 	}
@@ -76,5 +77,5 @@ func routeByHash(prints []codec.Print, partitions Hash, each uint32, buckets []u
 
 // bucketOf numbers the buckets of all partitions, which each have so many, by the top bits of the hash.
 func bucketOf(partition uint32, hash uint64, each uint32) uint32 {
-	return partition*each + uint32(hash>>32*uint64(each)>>32)
+	return uint32((uint64(partition)<<32 | hash>>32) * uint64(each) >> 32)
 }
