@@ -95,9 +95,7 @@ func (op *Cogroup) Compute(c *lineage.Call, sink lineage.Sink) {
 	}()
 	for i, e := range op.Exchanges {
 		inputs, g.presorted = append(inputs, e.open(c, i)), g.presorted && e.presorted()
-		g.sides = append(g.sides, &side{
-			records: e.records, keys: codec.NewKeys(e.Key.Type(), e.records.Type()), loaded: e.records.NewVector(), grouped: e.records.NewVector(),
-		})
+		g.sides = append(g.sides, newSide(e.records, codec.NewKeys(e.Key.Type(), e.records.Type())))
 		g.groups.Sides = append(g.groups.Sides, Side{Type: e.records.Type()})
 	}
 	for bucket, buckets := 0, op.Exchanges[0].Buckets; bucket < buckets; bucket++ {
@@ -127,6 +125,10 @@ type side struct {
 	copier          codec.Copier
 }
 
+func newSide(records codec.Records, keys *codec.Keys) *side {
+	return &side{records: records, keys: keys, loaded: records.NewVector(), grouped: records.NewVector()}
+}
+
 // group takes one bucket of every input. If rereadable, open can be called again for the same side.
 func (g *grouper) group(hashes hashRange, open func(side int) feed, rereadable bool) {
 	var bytes int64
@@ -139,7 +141,6 @@ func (g *grouper) group(hashes hashRange, open func(side int) feed, rereadable b
 				continue
 			}
 			if g.useIndex(); hashes.lo == hashes.hi && rereadable {
-				g.reset()
 				g.stream(open)
 			} else {
 				g.split(hashes, i, next, open)

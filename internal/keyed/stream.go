@@ -17,6 +17,7 @@ type tally struct {
 // stream passes on keys that share a hash and together do not fit in memory. There is nearly always
 // just one. Where there are more, each pass over the input takes as many as fit, or streams one.
 func (g *grouper) stream(open func(side int) feed) {
+	g.shed()
 	tallies := g.tally(open)
 	for rest := slices.Clone(g.index.inOrder()); len(rest) > 0; {
 		n, cost := 1, tallies[rest[0]].cost
@@ -27,6 +28,7 @@ func (g *grouper) stream(open func(side int) feed) {
 			tallies[id].wanted = true
 		}
 		if cost <= g.call.WorkingSet {
+			g.charge.cover(cost)
 			g.loadWanted(open, tallies)
 			g.arrange(rest[:n])
 		} else {
@@ -42,6 +44,16 @@ func (g *grouper) stream(open func(side int) feed) {
 		rest = rest[n:]
 	}
 	g.reset()
+}
+
+// shed gives up the buffers that the keys did not fit in, since the kernel may need that memory for one of them.
+func (g *grouper) shed() {
+	g.index, g.ranks = index{}, nil
+	for i, s := range g.sides {
+		*s = *newSide(s.records, s.keys)
+		g.groups.Sides[i] = Side{Type: s.records.Type()}
+	}
+	g.charge.holding.Shrink(0)
 }
 
 func (g *grouper) number(s *side, b codec.Batch) []uint32 {
@@ -98,6 +110,7 @@ func (g *grouper) loadWanted(open func(side int) feed, tallies []tally) {
 
 // streamWanted makes k the only group.
 func (g *grouper) streamWanted(open func(side int) feed, tallies []tally, k *tally) {
+	var loaded int64
 	for i, s := range g.sides {
 		out := &g.groups.Sides[i]
 		out.Bytes, out.streamed = k.bytes[i], k.counts[i]
@@ -113,6 +126,8 @@ func (g *grouper) streamWanted(open func(side int) feed, tallies []tally, k *tal
 			}
 		}
 		if out.Bytes <= g.call.WorkingSet/int64(2*len(g.sides)) { // a join reads the small side again for every row
+			loaded += out.Bytes
+			g.charge.cover(loaded)
 			out.load(s.loaded)
 		}
 	}
