@@ -72,6 +72,7 @@ func (v *vector[T]) Append(b Batch) {
 func (v *vector[T]) Resize(n int) Batch {
 	if n > cap(*v) {
 		*v = slices.Grow(*v, max(n, 2*cap(*v))-len(*v))
+		clear((*v)[len(*v):cap(*v)]) // a fresh page that is read before it is written faults twice
 	}
 	*v = (*v)[:n]
 	return v.Batch()
