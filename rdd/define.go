@@ -43,6 +43,7 @@ type Parent[T any] struct {
 type edge struct {
 	id          int64
 	parent      *lineage.Node
+	hold        *lineage.Hold // since the program may yet define an RDD with it
 	reads       func(int) []int
 	key         codec.Records
 	partitioner *Partitioner
@@ -59,16 +60,16 @@ func (p Parent[T]) edge() *edge {
 }
 
 // OneToOne is a narrow dependency of each partition on the parent's of the same index.
-func OneToOne[T any](r RDD[T]) Parent[T] { return parentAt[T](&edge{parent: r.node}) }
+func OneToOne[T any](r RDD[T]) Parent[T] { return parentAt[T](&edge{parent: r.node, hold: r.hold}) }
 
 // Narrow is a dependency of each partition on those of the parent that reads lists. reads runs in the driver.
 func Narrow[T any](r RDD[T], reads func(partition int) []int) Parent[T] {
-	return parentAt[T](&edge{parent: r.node, reads: reads})
+	return parentAt[T](&edge{parent: r.node, hold: r.hold, reads: reads})
 }
 
 // Shuffled is a dependency of each partition on the pairs that partitioner places in it.
 func Shuffled[K, V any](p PairRDD[K, V], partitioner Partitioner) Parent[Pair[K, V]] {
-	return parentAt[Pair[K, V]](&edge{parent: p.node, key: codec.RecordsOf[K](), partitioner: &partitioner})
+	return parentAt[Pair[K, V]](&edge{parent: p.node, hold: p.hold, key: codec.RecordsOf[K](), partitioner: &partitioner})
 }
 
 // Read returns all that the task's partition depends on, in order. It follows the rules of [PartitionFunc].

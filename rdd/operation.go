@@ -19,9 +19,10 @@ type operation struct {
 	options
 	origin lineage.Origin
 	graph  *lineage.Graph
-	input  *lineage.Node  // the receiver, or the last node that the operation has made from it
-	hold   *lineage.Hold  // of input, between an action's jobs
-	basis  *lineage.Basis // of its jobs, if they must all see the same records
+	input  *lineage.Node   // the receiver, or the last node that the operation has made from it
+	hold   *lineage.Hold   // of input, between an action's jobs
+	others []*lineage.Hold // of the inputs that no node has yet
+	basis  *lineage.Basis  // of its jobs, if they must all see the same records
 }
 
 var errZeroRDD = errors.New("the RDD is a zero value; make one from an App")
@@ -47,6 +48,11 @@ func (o *operation) with(opts []Option, allowed ...string) *operation {
 	return o
 }
 
+// forLineage returns an operation on input that a definition may keep, since it has no hold.
+func (o *operation) forLineage(input *lineage.Node) *operation {
+	return &operation{origin: o.origin, graph: o.graph, input: input}
+}
+
 // other admits another RDD as an input.
 func (o *operation) other(n *lineage.Node) *lineage.Node {
 	switch {
@@ -54,6 +60,8 @@ func (o *operation) other(n *lineage.Node) *lineage.Node {
 		o.fail(errZeroRDD)
 	case n.Graph != o.graph && n.Graph.Driver != nil && o.graph.Driver != nil:
 		o.fail(errors.New("the RDDs belong to different Apps"))
+	default:
+		o.others = append(o.others, n.Hold())
 	}
 	return n
 }
@@ -85,7 +93,7 @@ func (o *operation) node(records codec.Records, define lineage.Definition, paren
 		define, parents = lineage.Invalid(o.err), nil
 	}
 	o.input = o.graph.NewNode(o.origin, records, parents, lineage.Grounded(define))
-	o.hold = o.input.Hold()
+	o.hold, o.others = o.input.Hold(), nil
 	return o.input
 }
 
