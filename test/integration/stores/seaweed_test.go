@@ -114,7 +114,10 @@ func (p *proxy) check(r *http.Request) {
 		Object []struct{}
 	}
 	if r.Method == http.MethodPost {
-		body, _ := io.ReadAll(r.Body)
+		body, err := io.ReadAll(r.Body)
+		if err != nil { // the client was killed while it sent the request
+			panic(http.ErrAbortHandler)
+		}
 		r.Body, _ = io.NopCloser(bytes.NewReader(body)), xml.Unmarshal(body, &list)
 	}
 	p.mu.Lock()
