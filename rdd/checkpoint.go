@@ -76,18 +76,13 @@ func (o *operation) checkpoint(save func(ctx context.Context, saved *lineage.Nod
 	return o.input
 }
 
-// operationOn returns the operation that runs the jobs of a checkpoint.
-func operationOn(n *lineage.Node) *operation {
-	return &operation{origin: n.Origin, graph: n.Graph, input: n}
-}
-
 func saveToExecutors(ctx context.Context, saved *lineage.Node) (lineage.Operator, error) {
 	// An RDD that is in memory already need not be there twice.
 	own := saved.Dependencies()[0].Parent.(*lineage.Node).Level()
 	if err := saved.Persist(block.Level{Memory: !own.Memory, Disk: true, Replicas: own.Replicas}); err != nil {
 		return nil, err
 	}
-	_, err := gather[struct{}](ctx, operationOn(saved), operator.Discard{})
+	_, err := gather[struct{}](ctx, operationOn(saved.Origin, saved), operator.Discard{})
 	return operator.LostCheckpoint{}, err
 }
 
@@ -107,7 +102,7 @@ func saveToFiles(ctx context.Context, saved *lineage.Node) (lineage.Operator, er
 		g.Checkpoints.RemoveWith(saved, func() error { return store.RemoveAll(context.Background(), dir) })
 	}
 	output := storage.Output{Dir: dir, Mode: storage.Refuse, Transient: true}
-	err = operationOn(saved).commit(ctx, output, func(d operator.Destination) lineage.Operator { return &operator.WriteCheckpoint{Destination: d} })
+	err = operationOn(saved.Origin, saved).commit(ctx, output, func(d operator.Destination) lineage.Operator { return &operator.WriteCheckpoint{Destination: d} })
 	if err != nil {
 		return nil, err
 	}

@@ -57,9 +57,9 @@ func (p PairRDD[K, V]) BroadcastLeftOuterJoin[W any, B Both[V, Maybe[W]]](small 
 func (o *operation) broadcastJoin(small *lineage.Node, key, records codec.Records, join keyed.Join) *lineage.Node {
 	large := o.input
 	o.hashable(key)
-	collecting := o.forLineage(o.other(small))
+	o.other(small)
 	return o.node(records, func(ctx context.Context, n *lineage.Node) (lineage.Layout, error) {
-		results, err := collecting.run(ctx, action{operator: operator.Pass{}, records: small.Records})
+		results, err := operationOn(n.Origin, small).run(ctx, action{operator: operator.Pass{}, records: small.Records})
 		if err != nil {
 			return lineage.Layout{}, err
 		}

@@ -48,9 +48,9 @@ func (o *operation) with(opts []Option, allowed ...string) *operation {
 	return o
 }
 
-// forLineage returns an operation on input that a definition may keep, since it has no hold.
-func (o *operation) forLineage(input *lineage.Node) *operation {
-	return &operation{origin: o.origin, graph: o.graph, input: input}
+// operationOn returns an operation for the jobs that lineage itself runs on input. It has no hold.
+func operationOn(origin lineage.Origin, input *lineage.Node) *operation {
+	return &operation{origin: origin, graph: input.Graph, input: input}
 }
 
 // other admits another RDD as an input.

@@ -107,11 +107,10 @@ func (p PairRDD[K, V]) ZipWithUniqueID[B Both[Pair[K, V], int64]]() RDD[B] {
 
 func number[T, B any](name string, input *lineage.Node, consecutive bool) RDD[B] {
 	o := begin(name, input)
-	counting := o.forLineage(o.input)
-	return rddAt[B](o.node(codec.RecordsOf[B](), func(ctx context.Context, _ *lineage.Node) (_ lineage.Layout, err error) {
+	return rddAt[B](o.node(codec.RecordsOf[B](), func(ctx context.Context, n *lineage.Node) (_ lineage.Layout, err error) {
 		op := &operator.Number[T]{Step: int64(input.NumPartitions())}
 		if consecutive {
-			op.First, err = counting.offsets(ctx)
+			op.First, err = operationOn(n.Origin, input).offsets(ctx)
 		}
 		return narrowLayout(input, op, false), err
 	}, o.input))
